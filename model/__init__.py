@@ -1,0 +1,1 @@
+"""Features, networks, training and estimates. Knows nothing of Kafka, Redis or HTTP."""

@@ -1,0 +1,1 @@
+"""Predicts the rates of a creative from its text and attributes."""

@@ -1,0 +1,1 @@
+"""Combines predictions with observed counts into scores."""

@@ -1,0 +1,1 @@
+"""Predicts whether one user clicks one impression."""

@@ -1,0 +1,1 @@
+"""Reads ad reports as people save them."""

@@ -1,0 +1,1 @@
+"""The messages that kikime reads and writes, as typed definitions."""

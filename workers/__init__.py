@@ -1,0 +1,1 @@
+"""Everything that runs: agents, state, trainer, HTTP, command line and local servers."""
