@@ -1,0 +1,97 @@
+"""A delimited file of any size, plain or gzipped, as blocks of text cells."""
+
+import csv
+import gzip
+import io
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import polars as pl
+
+from schemas.errors import UserError
+
+LINE = "\x00line"
+BLOCK_CHARACTERS = 8 << 20
+MAX_LINE_CHARACTERS = 1 << 20
+HEADER_SEARCH_LINES = 30
+
+
+def read_blocks(path: Path, is_header: Callable[[list[str]], bool], expected: str) -> Iterator[pl.DataFrame]:
+    """Trimmed cells under the header's names, with null for an empty one and each row's line number in `LINE`."""
+    try:
+        with path.open("rb") as file:
+            source = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            text = io.TextIOWrapper(source, encoding="utf-8-sig")
+            names, separator, line = _header(text, is_header, expected)
+            while block := _next_block(text):
+                yield _cells(block, names, separator, line)
+                line += block.count("\n")
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: not UTF-8 text; save it as CSV in UTF-8") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise UserError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+    except (csv.Error, ValueError) as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def _header(text: TextIO, is_header: Callable[[list[str]], bool], expected: str) -> tuple[list[str], str, int]:
+    for number, line in enumerate(islice(iter(lambda: _line(text), ""), HEADER_SEARCH_LINES), 1):
+        separator = max(",;\t|", key=line.count)
+        names = [name.strip() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+        if is_header(names):
+            if twice := next((name for name in names if name and names.count(name) > 1), None):
+                raise ValueError(f"line {number}: two columns are named {twice!r}")
+            return names, separator, number + 1
+    raise ValueError(f"no header with {expected} in the first {HEADER_SEARCH_LINES} lines")
+
+
+def _line(text: TextIO) -> str:
+    line = text.readline(MAX_LINE_CHARACTERS)
+    if len(line) == MAX_LINE_CHARACTERS:
+        raise ValueError(f"a line is longer than {MAX_LINE_CHARACTERS:,} characters")
+    return line
+
+
+def _next_block(text: TextIO) -> str:
+    block = text.read(BLOCK_CHARACTERS) + _line(text)
+    rest = ""
+    if '"' in block and block.count('"') % 2:
+        while rest.count('"') % 2 == 0 and len(rest) < csv.field_size_limit() and (line := _line(text)):
+            rest += line
+    return block + rest
+
+
+def _cells(block: str, names: list[str], separator: str, first_line: int) -> pl.DataFrame:
+    schema = {name or f"\x00{position}": pl.String for position, name in enumerate(names)}
+    try:
+        cells = pl.read_csv(block.encode(), has_header=False, separator=separator, schema=schema)
+    except pl.exceptions.PolarsError:
+        cells = pl.DataFrame()
+    # polars pads short rows and numbers no lines, so only a block that is plainly regular is left to it.
+    lines = block.count("\n") + (not block.endswith("\n"))
+    if len(cells) == lines and (
+        not cells[:, -1].has_nulls() or ('"' not in block and block.count(separator) == lines * (len(names) - 1))
+    ):
+        cells = cells.with_columns(pl.int_range(first_line, first_line + lines).alias(LINE))
+    else:
+        rows = list(_irregular_rows(block, len(names), separator, first_line))
+        cells = pl.DataFrame(rows, schema={**schema, LINE: pl.Int64}, orient="row")
+    cells = cells.select(*(pl.nth(i) for i, name in enumerate(names) if name), LINE)
+    texts = pl.col(pl.String)
+    if any(mark in block for mark in ' "\t\u00a0\u3000') or len(cells) != lines:
+        cells = cells.with_columns(texts.str.strip_chars().replace("", None))
+    return cells.filter(pl.any_horizontal(texts.is_not_null())) if cells[:, 0].has_nulls() else cells
+
+
+def _irregular_rows(block: str, width: int, separator: str, first_line: int) -> Iterator[list[str | int | None]]:
+    reader = csv.reader(io.StringIO(block), delimiter=separator, skipinitialspace=True)
+    line = first_line
+    for row in reader:
+        if any(map(str.strip, row)):
+            if len(row) < width or any(row[width:]):
+                raise ValueError(f"line {line}: {len(row)} fields where the header has {width}")
+            yield [*(cell or None for cell in row[:width]), line]
+        line = first_line + reader.line_num
