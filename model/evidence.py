@@ -1,6 +1,7 @@
 """What is known about a set of creatives, in the forms that the store, the estimates and the networks exchange."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from msgspec import Struct
@@ -60,6 +61,14 @@ class Entry(Struct, gc=False):
     retired: bool = False
 
 
+class Outage(Struct, frozen=True):
+    """A span of stream time in which one feed delivered nothing. `end` is infinite while it lasts."""
+
+    feed: Literal["clicks", "conversions"]
+    start: float
+    end: float = float("inf")
+
+
 @dataclass(frozen=True)
 class Ledger:
     """Creatives with their stream counts."""
@@ -71,6 +80,7 @@ class Ledger:
     size_names: dict[int, str]
     # Conversions by delay, shaped (entries, DELAY_BUCKETS). Only loaded when the whole account is.
     delays: NDArray[np.int32] | None = None
+    outages: list[Outage] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,15 @@ class Rate(Struct, gc=False):
     beta: float
 
 
+class Observed(Struct, gc=False):
+    """What happened, with no prior or fading. A rate is null where there is nothing to divide by."""
+
+    impressions: int
+    clicks: int
+    ctr: float | None
+    cvr: float | None
+
+
 class Highlight(Struct, gc=False):
     """A word that the model attends to; `start` and `end` count code points in the text as it was sent."""
 
@@ -70,3 +79,7 @@ class Score(Struct, kw_only=True, gc=False):
     cvr: Rate | None
     score: float
     highlights: list[Highlight]
+    lifetime: Observed | None = None
+    recent: Observed | None = None
+    by_size: dict[str, Observed] = {}
+    worn_out: bool = False

@@ -1,0 +1,1 @@
+"""Simulated Japanese ads and their traffic, with known true rates."""
