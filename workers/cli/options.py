@@ -1,0 +1,57 @@
+"""Makes settings into command-line options."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from schemas.errors import UserError
+from workers.settings import Settings
+
+_FIELDS = {field.name: field.metadata for field in fields(Settings)}
+
+KAFKA = ("prefix", *(name for name in _FIELDS if name.startswith("kafka") or name.endswith("_topic")))
+REDIS = ("redis", "redis_ca", "prefix", "salt", "shards")
+HTTP = ("host", "port")
+TEXT = ("encoder", "user_dictionary", "cache")
+
+yes_option = click.option("--yes", is_flag=True, help="Allow writing to a topic outside the prefix.")
+
+
+def settings_options(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Add an option for each named setting, and pass the command their values as `settings`."""
+    names = tuple(dict.fromkeys(names))
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def with_settings(**arguments: Any) -> Any:
+            given = {name: arguments.pop(name) for name in names}
+            settings = Settings(**{name: _parsed(name, text) for name, text in given.items() if text})
+            return command(settings=settings, **arguments)
+
+        decorated: Callable[..., Any] = with_settings
+        for name in reversed(names):
+            default, help_text = _FIELDS[name]["default"], _FIELDS[name]["help"]
+            help_text += f" [default: {default}]" if default else ""
+            decorated = click.option(_flag(name), envvar=_variable(name), show_envvar=True, help=help_text)(decorated)
+        return decorated
+
+    return decorate
+
+
+def _parsed(name: str, text: str) -> Any:
+    try:
+        return _FIELDS[name]["parse"](text)
+    except ValueError as error:
+        # The value is left out, since it may hold a password.
+        raise UserError(f"{_flag(name)} ({_variable(name)}) is not valid: {error}") from None
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _variable(name: str) -> str:
+    return "KIKIME_" + name.upper()
