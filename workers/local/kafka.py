@@ -96,7 +96,9 @@ class ApacheKafka(Server):
 class BuiltInKafka:
     """librdkafka's test cluster, in a thread of this process. `address` is known once it has started.
 
-    It speaks the protocol over TCP, but keeps only a few MB a partition, in memory, and creates topics on first use.
+    It speaks the protocol over TCP, but keeps only a few MB a partition, in memory. Topics cannot be created through
+    the admin API: they appear on first use, with four partitions. aiokafka works with it as it is; kafka-python
+    hangs unless given `api_version=(2, 3)`.
     """
 
     address: str
