@@ -26,7 +26,15 @@ class Impression(Slot, kw_only=True):
 
 
 class Response(Struct, gc=False):
-    """A click on an impression, or a conversion that followed one."""
+    """What a user did about an impression."""
 
     impression_id: Id
     timestamp: Timestamp
+
+
+class Click(Response):
+    """A click on an impression."""
+
+
+class Conversion(Response):
+    """A conversion that followed a click on an impression."""

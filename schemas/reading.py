@@ -34,11 +34,16 @@ def read_one(value: bytes | None, decode: Callable[[bytes], T]) -> T:
     _check_limits(value)
     try:
         return decode(value)
+    except Unreadable:
+        raise
     except UnicodeError:
         raise Unreadable("the message is not UTF-8") from None
     except _ERRORS as error:
-        reason = _QUOTED_VALUE.sub(r"\1\2", str(error))
-        raise Unreadable(reason.replace(r"matching regex '\\S'", "that is not blank")) from None
+        raise Unreadable(plain_reason(error)) from None
+
+
+def plain_reason(error: Exception) -> str:
+    return _QUOTED_VALUE.sub(r"\1\2", str(error)).replace(r"matching regex '\\S'", "that is not blank")
 
 
 def read_all(values: Sequence[Any], decode: Callable[[bytes], T]) -> tuple[list[T], dict[int, str]]:

@@ -6,6 +6,7 @@ from datetime import datetime, tzinfo
 import numpy as np
 from numpy.typing import NDArray
 
+NOT_A_TIME = "Expected ISO 8601 text or a number since the epoch, from 1970 to 9999 - at `$.timestamp`"
 _YEAR_10000 = 253_402_300_800e6
 
 

@@ -12,6 +12,9 @@ IMMEDIATE = [1.0] * len(DELAY_EDGES)
 WIDTHS = np.diff(DELAY_EDGES)
 # A goal's own curve and the account's weigh the same when the goal has this many conversions.
 POOLING = 20
+# Likewise a creative's own rate and its goal's.
+RATE_POOLING = 4
+ROUNDS = 8
 # A delay is taken to have had room for this many conversions, so that a lone late one cannot stand for hundreds.
 LEAST_ROOM = 2
 # Clicks are no evidence once a finished outage may have swallowed this share of their conversions.
@@ -24,29 +27,36 @@ def fit_delays(ledger: Ledger, goals: list[str], goal: Ints) -> dict[str, list[f
     Long delays are seen only for old clicks, so the conversions at each delay are divided by the clicks that are
     old enough to have shown it. Nothing is assumed of delays longer than the stream is old.
     """
-    cells = ledger.cells[ledger.cells["clicks"] > 0]
-    cell_goal = goal[cells["creative"]]
-    streamed = np.flatnonzero(sums(cell_goal, cells["conversions"], len(goals)))
+    cells = ledger.cells
+    converted = sums(cells["creative"], cells["conversions"], len(goal))
+    streamed = np.flatnonzero(sums(goal, converted, len(goals)))
     if ledger.delays is None or not len(streamed):
         return {goals[g]: IMMEDIATE for g in streamed}
 
-    seen = np.stack([sums(goal, column, len(goals)) for column in ledger.delays.T], axis=1)[streamed]
-    youngest, oldest = _ages(cells["start"], cells["end"], _clock(ledger))
-    starts, start = np.unique(oldest, return_inverse=True)
-    ends, end = np.unique(youngest, return_inverse=True)
-    spans, span = distinct(start * len(ends) + end)
-    old_enough = _old_enough(ends[spans % len(ends)], starts[spans // len(ends)])
-    clicks = sums(cell_goal * len(spans) + span, cells["clicks"], len(goals) * len(spans))
-    clicks = clicks.reshape(len(goals), -1)[streamed]
-    # In conversions rather than clicks, so that goals with different rates can be pooled.
-    room = ratio(seen.sum(1), clicks.sum(1))[:, None] * (clicks @ old_enough)
+    # From here on, goals are numbered among the streamed ones, and the others share one last number.
+    count = len(streamed) + 1
+    numbers = np.full(len(goals), len(streamed))
+    numbers[streamed] = np.arange(len(streamed))
+    goal = numbers[goal]
+    seen = np.stack([sums(goal, column, count) for column in ledger.delays.T], axis=1)
+    own_share = (seen.sum(1) / (seen.sum(1) + POOLING))[:, None]
 
-    account = _curve(seen.sum(0), room.sum(0))
-    curves = {}
-    for g, own_seen, own_room in zip(streamed, seen, room, strict=True):
-        share = own_seen.sum() / (own_seen.sum() + POOLING)
-        curves[goals[g]] = np.round(share * _curve(own_seen, own_room) + (1 - share) * account, 5).tolist()
-    return curves
+    clicked = np.flatnonzero(cells["clicks"])
+    creative, clicks = cells["creative"][clicked].astype(np.int64), cells["clicks"][clicked].astype(np.float64)
+    old_enough, span = _spans(cells["start"][clicked], cells["end"][clicked], _clock(ledger))
+    place = goal[creative] * len(old_enough) + span
+
+    # Rates and curves depend on each other: a new creative that converts badly is no sign of long delays.
+    curves, matured = np.ones((count, len(DELAY_EDGES))), clicks
+    for _ in range(ROUNDS):
+        exposure = sums(creative, matured, len(goal))
+        typical = ratio(sums(goal, converted, count), sums(goal, exposure, count))[goal]
+        rate = typical * (converted + RATE_POOLING) / (typical * exposure + RATE_POOLING)
+        room = sums(place, clicks * rate[creative], count * len(old_enough)).reshape(count, -1) @ old_enough
+        account = _curves(seen.sum(0, keepdims=True), room.sum(0, keepdims=True))
+        curves = own_share * _curves(seen, room) + (1 - own_share) * account
+        matured = clicks * (curves[:, :1] + np.diff(curves) @ old_enough.T).take(place)
+    return {goals[g]: curve for g, curve in zip(streamed, np.round(curves[:-1], 5).tolist(), strict=True)}
 
 
 def maturity(ledger: Ledger, start: Ints, end: Ints, curves: Floats, goal: Ints) -> Floats:
@@ -77,25 +87,27 @@ def _ages(start: Ints, end: Ints, time: float) -> tuple[Floats, Floats]:
     return youngest, np.clip(float(time) - start, youngest + 1, DELAY_EDGES[-1])
 
 
-def _old_enough(youngest: Floats, oldest: Floats) -> Floats:
-    """The share of each span of ages that has lived through each bucket, shaped (spans, buckets)."""
-    youngest, oldest = youngest[:, None], oldest[:, None]
+def _spans(start: Ints, end: Ints, time: float) -> tuple[Floats, Ints]:
+    """The share of each distinct span that has lived through each bucket, shaped (spans, buckets); each cell's span."""
+    starts, ends = np.unique(start), np.unique(end)
+    spans, span = distinct(np.searchsorted(starts, start) * len(ends) + np.searchsorted(ends, end))
+    youngest, oldest = (age[:, None] for age in _ages(starts[spans // len(ends)], ends[spans % len(ends)], time))
 
     def lived(age: Floats) -> Floats:
         inside = np.clip(age - DELAY_EDGES[:-1], 0, WIDTHS)
         return inside**2 / (2 * WIDTHS) + np.maximum(age - DELAY_EDGES[1:], 0)
 
-    return (lived(oldest) - lived(youngest)) / (oldest - youngest)
+    return (lived(oldest) - lived(youngest)) / (oldest - youngest), span
 
 
-def _curve(seen: Floats, room: Floats) -> Floats:
-    if not seen.any():
-        return np.array(IMMEDIATE)
+def _curves(seen: Floats, room: Floats) -> Floats:
+    """From the conversions seen at each delay, and those there would be if all took that delay; a row a goal."""
+    total = seen.sum(1, keepdims=True)
     # A delay that no click is old enough for was dated ahead of the clock: it has arrived all the same.
-    early = seen[room <= 0].sum() / seen.sum()
-    incidence = np.where(room > 0, seen / np.maximum(room, min(LEAST_ROOM, seen.sum())), 0)
-    arrived = early + np.append(0, np.cumsum(incidence))
-    return arrived / arrived[-1]
+    early = ratio((seen * (room <= 0)).sum(1, keepdims=True), total)
+    incidence = ratio(seen * (room > 0), np.maximum(room, np.minimum(LEAST_ROOM, total)))
+    arrived = np.cumsum(np.hstack([early, incidence]), axis=1)
+    return ratio(arrived, arrived[:, -1:], 1)
 
 
 def _arrived(curves: Floats, goal: Ints, start: Ints, end: Ints, time: float) -> Floats:

@@ -19,7 +19,7 @@ def within(tally: Tally, rows: Mask) -> list[Observed | None]:
 
 def by_size(tally: Tally, size_names: dict[int, str]) -> list[dict[str, Observed]]:
     names = ["unknown" if size == NO_SIZE else size_names.get(size, f"#{size}") for size in tally.sizes]
-    creatives, sizes, pair = tally.placements()
+    creatives, sizes, pair = tally.placements
     results: list[dict[str, Observed]] = [{} for _ in range(tally.creatives)]
     rates = _observed(*(sums(pair, column, len(sizes)) for column in _columns(tally)))
     for creative, size, observed in zip(creatives.tolist(), sizes.tolist(), rates, strict=True):

@@ -14,7 +14,7 @@ from model.estimates.arrays import Floats, Ints, Mask, last_rows, later_sums, ra
 
 LOWEST_RATE, HIGHEST_RATE = 1e-9, 0.99
 WIDEST = 2.0  # The relative variance of a rate about which nothing is known.
-FITTED_CREATIVES = 4000  # More would not sharpen four numbers.
+FITTED_CREATIVES = 16_000  # More would not sharpen four numbers.
 
 
 class Baseline(Struct, frozen=True):

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from model.estimates.arrays import Floats, Ints, numbered, rounded, sums
-from model.estimates.fading import History, faded, history_of
+from model.estimates.drift import Drift, fit_drift
+from model.estimates.fading import faded
+from model.estimates.history import History, history_of
 from model.estimates.priors import (
     HIGHEST_RATE,
     LOWEST_RATE,
@@ -28,6 +30,7 @@ SILENT = (0.0, 0.0)
 
 class RateLevels(Struct, frozen=True):
     size_effects: dict[int, float] = {}
+    drift: Drift = field(default_factory=Drift)
     # For creatives with a prediction, and for those without.
     predicted: Prior = field(default_factory=Prior)
     plain: Prior = field(default_factory=Prior)
@@ -68,7 +71,9 @@ def subjects_of(ledger: Ledger) -> tuple[Subjects, Subjects]:
 
 def fit_rate(subjects: Subjects, tally: Tally, outcome: Outcome) -> RateLevels:
     effects = fit_size_effects(tally, outcome)
-    trials, successes = faded(history_of(tally, outcome, restated_trials(tally, outcome, effects)))
+    history = history_of(tally, outcome, restated_trials(tally, outcome, effects))
+    drift = fit_drift(history)
+    trials, successes = faded(history, drift)
     # A goal that has never had a success is not being measured.
     trials = trials * (sums(subjects.goal, successes, len(subjects.goals)) > 0)[subjects.goal]
     if not trials.any():
@@ -77,13 +82,13 @@ def fit_rate(subjects: Subjects, tally: Tally, outcome: Outcome) -> RateLevels:
     predicted, plain = (
         Sample(subjects.goals, subjects.goal, campaign, guess, trials, successes) for guess in subjects.guesses()
     )
-    levels = RateLevels(effects, fit_prior(predicted[~np.isnan(predicted.guess)]), fit_prior(plain))
+    levels = RateLevels(effects, drift, fit_prior(predicted[~np.isnan(predicted.guess)]), fit_prior(plain))
 
     baseline, within, _ = _baselines(levels, subjects)
     parts = rounded(testimony(campaign, baseline * trials, successes, within), 6)
     totals = rounded(np.stack([sums(campaign, row, len(names)) for row in parts]), 9)
     ids = [entry.creative.creative_id for entry in subjects.entries]
-    return RateLevels(effects, levels.predicted, levels.plain, _by_name(names, totals), _by_name(ids, parts))
+    return structs.replace(levels, campaigns=_by_name(names, totals), parts=_by_name(ids, parts))
 
 
 def posterior(levels: RateLevels, subjects: Subjects, tally: Tally, outcome: Outcome) -> tuple[Floats, Floats, History]:
@@ -94,7 +99,7 @@ def posterior(levels: RateLevels, subjects: Subjects, tally: Tally, outcome: Out
     baseline, within, between = _baselines(levels, subjects)
     alpha, beta = beta_prior(baseline, np.maximum(campaigns - own, 0).T, within, between)
     history = history_of(tally, outcome, restated_trials(tally, outcome, levels.size_effects))
-    trials, successes = faded(history)
+    trials, successes = faded(history, levels.drift)
     return alpha + successes, beta + (trials - successes), history
 
 

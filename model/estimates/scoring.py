@@ -1,18 +1,18 @@
 """Score messages from a ledger and the account's levels. No score depends on the others in its ledger."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 from scipy.special import betaincinv
 
 from model.estimates import observed
 from model.estimates.arrays import Floats, Mask, rounded, sums
-from model.estimates.fading import History
-from model.estimates.levels import Levels
+from model.estimates.history import History
+from model.estimates.levels import Levels, fit_levels
 from model.estimates.rates import posterior, prediction_of, subjects_of
 from model.estimates.tally import Tally, tally_of
-from model.estimates.wear import recent_rows, worn_out
+from model.estimates.wear import recent_periods, worn_out
 from model.evidence import Ledger
 from schemas.scores import Counts, Observed, Predicted, Rate, Score
 
@@ -39,9 +39,9 @@ def score_ledger(
     values = rounded(PER_MILLE * estimates.ctr[0] * np.where(converts, estimates.cvr[0], 1)).tolist()
     ctr, cvr = _rates(estimates.ctr), iter(_rates(estimates.cvr[:, converts]))
     counts = _counts(ledger)
-    recent = recent_rows(tally, estimates.clicks)
-    worn = worn_out(tally, estimates.clicks, recent).tolist()
-    lifetime, lately = observed.lifetime(tally), observed.within(tally, recent)
+    recent = recent_periods(estimates.clicks)
+    worn = worn_out(tally, estimates.clicks, recent, levels.ctr.drift).tolist()
+    lifetime, lately = observed.lifetime(tally), observed.within(tally, recent[estimates.clicks.period_of_row])
     by_size = observed.by_size(tally, ledger.size_names)
 
     scores = []
@@ -74,6 +74,11 @@ def score_ledger(
             )
         )
     return scores
+
+
+def score_account(ledger: Ledger, model_version: str | None = None) -> list[Score]:
+    """The scores of a ledger that is the whole account, such as a table."""
+    return score_ledger(ledger, fit_levels(ledger), model_version, 1, datetime.now(UTC))
 
 
 def mean_rates(ledger: Ledger, levels: Levels) -> tuple[Floats, Floats]:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from model.estimates.arrays import Floats, Ints, ratio, sums
+from model.estimates.arrays import Floats, Mask, ratio, sums
 from model.estimates.tally import Outcome, Tally
 
 MOST_SIZES = 64  # Rarer ones are taken to have no effect.
 PRIOR_VARIANCE = 0.5  # Of an effect's logarithm.
+CREDIBLE = 2  # Standard errors.
 
 
 def fit_size_effects(tally: Tally, outcome: Outcome) -> dict[int, float]:
@@ -27,11 +28,18 @@ def fit_size_effects(tally: Tally, outcome: Outcome) -> dict[int, float]:
         for values in (outcome.trials, outcome.successes)
     )
     telling = (np.count_nonzero(trials, axis=1) > 1) & successes.any(axis=1)
-    effects = np.exp(_log_effects(trials[telling], successes[telling]))
+    logs, covariance = _log_effects(trials[telling], successes[telling])
 
-    family = _families(trials[telling])
-    mean = ratio(sums(family, traffic[common] * effects, len(common)), sums(family, traffic[common], len(common)))
-    return {tally.sizes[s]: round(float(e), 6) for s, e in zip(common, effects / mean[family], strict=True)}
+    # Row s of `average` takes the mean over the traffic of the family of size s.
+    average = _families(trials[telling]) * traffic[common]
+    average /= average.sum(1, keepdims=True)
+    contrast = np.eye(len(common)) - average
+    logs = contrast @ logs
+    # An effect moves every creative that runs in the size, however well measured, so one in doubt is dropped.
+    doubt = ratio(CREDIBLE**2 * np.diag(contrast @ covariance @ contrast.T), logs**2, 1)
+    effects = np.exp(logs * (1 - np.minimum(doubt, 1) ** 2))
+    effects /= average @ effects
+    return {tally.sizes[s]: round(float(e), 6) for s, e in zip(common, effects, strict=True)}
 
 
 def restated_trials(tally: Tally, outcome: Outcome, effects: dict[int, float]) -> Floats:
@@ -39,8 +47,8 @@ def restated_trials(tally: Tally, outcome: Outcome, effects: dict[int, float]) -
     return outcome.trials * np.array([effects.get(size, 1.0) for size in tally.sizes])[tally.size]
 
 
-def _log_effects(trials: Floats, successes: Floats) -> Floats:
-    """Newton's method on matrices shaped (creatives, sizes)."""
+def _log_effects(trials: Floats, successes: Floats) -> tuple[Floats, Floats]:
+    """The estimates and their covariance, by Newton's method on matrices shaped (creatives, sizes)."""
     by_creative, by_size = successes.sum(1, keepdims=True), successes.sum(0)
     effects = np.zeros(trials.shape[1])
     for _ in range(30):
@@ -53,12 +61,12 @@ def _log_effects(trials: Floats, successes: Floats) -> Floats:
         effects += step / max(longest, 1)
         if longest < 1e-4:
             break
-    return effects
+    return effects, np.linalg.inv(curvature)
 
 
-def _families(trials: Floats) -> Ints:
-    """Labels that join the sizes which creatives connect. Nothing is known of one family against another."""
+def _families(trials: Floats) -> Mask:
+    """Which sizes are connected through creatives that ran in both. Nothing is known of one family against another."""
     linked = (trials.T @ trials > 0) | np.eye(trials.shape[1], dtype=bool)
     for _ in range(MOST_SIZES.bit_length()):
         linked = linked @ linked
-    return linked.argmax(1)
+    return linked

@@ -1,6 +1,7 @@
 """The part of a ledger that is evidence, as trials and successes by creative, day and banner size."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -30,13 +31,14 @@ class Tally:
     day: Ints
     size: Ints  # Position in `sizes`.
     sizes: list[int]
-    imported_day: Floats
+    imported_day: Ints
     clicks: Outcome
     conversions: Outcome
 
     def per_creative(self, values: Floats) -> Floats:
         return sums(self.creative, values, self.creatives)
 
+    @cached_property
     def placements(self) -> tuple[Ints, Ints, Ints]:
         """The creative and size of each pair of them that occurs, and the pair of each row."""
         width = max(len(self.sizes), 1)
@@ -80,7 +82,7 @@ def tally_of(ledger: Ledger, delays: dict[str, list[float]]) -> Tally:
         day=keys // width % length + first_day,
         size=keys % width,
         sizes=sizes.tolist(),
-        imported_day=until // DAY,
+        imported_day=(until // DAY).astype(np.int64),
         clicks=Outcome(impressions, clicks, shown, np.minimum(chosen, shown)),
         conversions=Outcome(matured, conversions, chosen * tracked, np.fmin(converted, chosen) * tracked),
     )

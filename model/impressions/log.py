@@ -11,10 +11,10 @@ import polars as pl
 
 from model.impressions.blocks import LINE, read_blocks
 from model.impressions.dates import Dates
+from model.impressions.features import UNKNOWN_DEVICE
 from schemas.errors import UserError
 from schemas.fields import MAX_CONTEXT_FIELDS, MAX_ID_LENGTH, MAX_PIXELS
 
-UNKNOWN_DEVICE = "a99f214a"
 USER_COLUMNS = ("user_id", "device_ip", "device_id", "device_model")
 # Each of the message's terms, with the columns that may hold it; the first that the log has is taken.
 TERMS = {

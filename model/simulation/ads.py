@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 from scipy.special import expit, logit
 
-from model.evidence import Examples
+from model.evidence import Examples, Prediction
 from model.simulation.wording import CLOSINGS, GENRES, HEADLINES, PLANTED, TAGS, Planted
 from schemas.creatives import Creative, Totals
 from schemas.fields import Gender
@@ -41,8 +41,7 @@ def simulate_ads(
         name = random.choice(list(GENRES))
         genre, gender = GENRES[name], random.choice(GENDERS)
         product = random.choice(genre.products)
-        level = logit([TYPICAL_CTR, TYPICAL_CVR]) + np.array([genre.click, genre.conversion])
-        level += [random.gauss(0, campaign_spread), random.gauss(0, campaign_spread)]
+        level = _genre_level(name) + np.array([random.gauss(0, campaign_spread), random.gauss(0, campaign_spread)])
         for headline in random.sample(HEADLINES, random.randint(3, 8)):
             tags = [tag for tag in TAGS if tag.strip("【】") not in headline]
             creative = Creative(
@@ -89,3 +88,18 @@ def simulate_examples(ads: list[Ad], impressions: int = 3000, seed: int = 0) -> 
     rows = [(t.impressions, t.clicks, t.conversions) for _, t in simulate_totals(ads, impressions, seed) if t]
     shown, clicks, conversions = np.array(rows, np.float64).reshape(-1, 3).T.copy()
     return Examples([ad.creative for ad in ads], shown, clicks, clicks.copy(), conversions)
+
+
+def simulate_predictions(ads: list[Ad], seed: int = 0, error: float = 0.15) -> list[Prediction]:
+    """A stand-in for a trained model: it knows the words and genres, to within `error` in log odds."""
+    random = np.random.default_rng(seed)
+    predictions = []
+    for ad in ads:
+        odds = _genre_level(str(ad.creative.genre)) + wording_effect(ad.creative) + random.normal(0, error, 2)
+        ctr, cvr = expit(odds).tolist()
+        predictions.append(Prediction(ctr, cvr, ctr, cvr, []))
+    return predictions
+
+
+def _genre_level(name: str) -> np.ndarray:
+    return logit([TYPICAL_CTR, TYPICAL_CVR]) + np.array([GENRES[name].click, GENRES[name].conversion])

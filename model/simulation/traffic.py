@@ -16,6 +16,7 @@ Topic = Literal["impressions", "clicks", "conversions"]
 Message = dict[str, Any]
 
 SIZES = ((320, 50), (728, 90), (300, 250))
+SIZE_NAMES = {banner_size(*size): size_name(*size) for size in SIZES}
 SIZE_SHARES = np.array([0.45, 0.2, 0.35])
 SIZE_EFFECTS = np.array([0.6, 0.95, 1.54])  # On the click rate; they average 1 over those shares.
 SITES = ("news", "weather", "recipes", "sports", "video")
@@ -56,20 +57,19 @@ class Traffic:
         """The counts at `now`, in cells of an hour."""
         shown, clicked, converted = (times < now for times in (self.shown_at, self.clicked_at, self.converted_at))
         hour = (self.shown_at[shown] // HOUR).astype(np.int64)
-        keys, cell = np.unique((hour * len(self.ads) + self.ad[shown]) * len(SIZES) + self.size[shown], False, True)
-        hashes = [banner_size(*size) for size in SIZES]
+        place = (hour * len(self.ads) + self.ad[shown]) * len(SIZES) + self.size[shown]
+        keys, cell = np.unique(place, return_inverse=True)
         cells = np.zeros(len(keys), CELL)
         cells["creative"] = keys // len(SIZES) % len(self.ads)
         cells["start"] = keys // len(SIZES) // len(self.ads) * HOUR
         cells["end"] = cells["start"] + HOUR
-        cells["size"] = np.array(hashes)[keys % len(SIZES)]
+        cells["size"] = np.array(list(SIZE_NAMES))[keys % len(SIZES)]
         for name, happened in (("impressions", shown), ("clicks", clicked), ("conversions", converted)):
             cells[name] = np.bincount(cell, happened[shown])
         delays = np.zeros((len(self.ads), DELAY_BUCKETS), np.int32)
         bucket = np.searchsorted(DELAY_EDGES, (self.converted_at - self.shown_at)[converted], "right") - 1
         np.add.at(delays, (self.ad[converted], bucket), 1)
-        names = {key: size_name(*size) for key, size in zip(hashes, SIZES, strict=True)}
-        return Ledger([Entry(ad.creative) for ad in self.ads], cells, now, names, delays)
+        return Ledger([Entry(ad.creative) for ad in self.ads], cells, now, SIZE_NAMES, delays)
 
 
 def simulate_traffic(

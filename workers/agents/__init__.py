@@ -1,0 +1,1 @@
+"""The Faust agents, and what carries their batches into Redis."""

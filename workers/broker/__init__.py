@@ -1,0 +1,1 @@
+"""Talking to Kafka, apart from the agents: topics, offsets, producing and reading."""

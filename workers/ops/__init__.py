@@ -1,0 +1,1 @@
+"""What every long-running process shows to ops: health, status, metrics and logs."""

@@ -1,0 +1,1 @@
+"""The worker's second process, which turns stored counts into published scores."""
