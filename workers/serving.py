@@ -9,12 +9,16 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from model.evidence import Prediction
+from model.impressions.default import ImpressionModel
+from model.impressions.features import hash_candidates
 from schemas.creatives import Creative
+from schemas.events import Slot
 from workers.settings import Settings
 from workers.state.models import Damaged, Registry
 
 if TYPE_CHECKING:
     from model.creatives.predictor import CreativeModel
+
     from model.creatives.reader import TextReader
 
 log = logging.getLogger(__name__)
@@ -81,6 +85,14 @@ def creative_model_reader(settings: Settings) -> Callable[[bytes], "CreativeMode
         return model
 
     return read
+
+
+def read_impression_model(weights: bytes) -> ImpressionModel:
+    """Raises Damaged rather than return a model whose probabilities are not numbers."""
+    model = ImpressionModel.from_bytes(weights)
+    if not math.isfinite(model.predict(hash_candidates(Slot(), ["probe"], 0))[0]):
+        raise Damaged("it predicts NaN")
+    return model
 
 
 def sound_predictions(model: Any, creatives: Sequence[Creative]) -> list[Prediction]:

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from schemas.errors import UserError
+
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 TOPICS = ("creatives", "imports", "impressions", "clicks", "conversions", "scores", "dead-letters")
 EVENTS = ("impressions", "clicks", "conversions")
@@ -37,6 +39,12 @@ def servers(text: str) -> str:
     if not all(re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?", address) for address in addresses):
         raise ValueError("write host:port, with commas between several")
     return ",".join(addresses)
+
+
+def version(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\d+\.\d+", text):
+        raise ValueError("write a version such as 2.3")
+    return tuple(map(int, text.split(".")))
 
 
 def redis_url(text: str) -> str:
@@ -85,7 +93,9 @@ def _setting(default: str | None, help: str, parse: Callable[[str], Any] = str) 
 class Settings:
     kafka: str = _setting("127.0.0.1:9092", "Bootstrap servers, comma-separated.", servers)
     kafka_security: str = _setting(
-        "PLAINTEXT", "PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.", one_of("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+        "PLAINTEXT",
+        "PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.",
+        one_of("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"),
     )
     kafka_mechanism: str = _setting(
         "PLAIN", "SASL: PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512.", one_of("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
@@ -94,6 +104,7 @@ class Settings:
     kafka_password: str | None = _setting(None, "SASL password.")
     kafka_ca: Path | None = _setting(None, "PEM file of the authority that signed the brokers.", existing_file)
     kafka_certificate: Path | None = _setting(None, "PEM file with this client's certificate and key.", existing_file)
+    kafka_version: tuple[int, ...] | None = _setting(None, "For a broker that cannot say its version: 2.3.", version)
     redis: str = _setting("redis://127.0.0.1:6379", "Redis URL; any node of a cluster; rediss:// for TLS.", redis_url)
     redis_ca: Path | None = _setting(None, "PEM file of the authority that signed Redis.", existing_file)
     prefix: str = _setting("kikime", "Namespace of topics, consumer group and Redis keys.", name)
@@ -129,10 +140,20 @@ class Settings:
 
     encoder: str | None = _setting(None, "Text encoder: a Hugging Face name, a folder, or `none` for words only.")
     user_dictionary: Path | None = _setting(None, "A compiled MeCab user dictionary.", existing_file)
-    cache: Path = _setting("~/.cache/kikime", "Folder for encoded texts and Kafka's jars.", lambda t: Path(t).expanduser())
+    cache: Path = _setting(
+        "~/.cache/kikime", "Folder for encoded texts and Kafka's jars.", lambda t: Path(t).expanduser()
+    )
+
+    def __post_init__(self) -> None:
+        for role in TOPICS:
+            if role not in EVENTS and len(shared := self.roles_of(self.topic(role))) > 1:
+                raise UserError(f"{' and '.join(shared)} cannot share topic {self.topic(role)}; only events can")
 
     def topic(self, role: str) -> str:
         return getattr(self, f"{role.replace('-', '_')}_topic") or f"{self.prefix}.{role}"
+
+    def roles_of(self, topic: str) -> list[str]:
+        return [role for role in TOPICS if self.topic(role) == topic]
 
     @property
     def event_topics(self) -> list[str]:

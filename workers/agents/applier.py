@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from redis.exceptions import OutOfMemoryError
 
+from workers.agents.sampling import Sampler
 from workers.broker.clients import describe
 from workers.ops import metrics
 from workers.ops.monitor import Monitor
@@ -30,7 +31,7 @@ class Applier:
 
     def __init__(self, store: Store, monitor: Monitor) -> None:
         self._store, self._monitor = store, monitor
-        self._counter = EventCounter(store)
+        self._counter, self._sampler = EventCounter(store), Sampler(store)
         self._waiting: deque[EventBatch] = deque()
         self._arrived = threading.Event()
         # Partitions for which Redis lacks earlier messages than were just offered.
@@ -75,7 +76,10 @@ class Applier:
         return batches
 
     def _apply(self, batches: list[EventBatch]) -> None:
+        choice = self._insist("events", lambda: self._sampler.choose(batches))
         applied = self._insist("events", lambda: self._counter.apply(batches))
+        if choice:
+            self._sampler.record(choice, batches, applied.counted)
         self.behind |= applied.behind
         for name, amount in applied.outcomes.items():
             metrics.EVENTS.labels(*name.split()).inc(amount)

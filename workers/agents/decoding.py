@@ -11,7 +11,7 @@ from schemas.feed import MESSAGES, Feed
 from schemas.reading import Unreadable, decoder_of, read_all, read_one
 from schemas.times import NOT_A_TIME, to_micros
 from workers.agents.fetches import Fetch
-from workers.settings import EVENTS, Settings
+from workers.settings import Settings
 from workers.state import catalogue
 from workers.state.catalogue import CatalogueBatch, Change
 from workers.state.rows import CLICKS, CONVERSIONS, EventBatch, impression_rows, response_rows
@@ -19,7 +19,7 @@ from workers.state.rows import CLICKS, CONVERSIONS, EventBatch, impression_rows,
 
 class EventReader:
     def __init__(self, settings: Settings, feed: Feed, topic: str) -> None:
-        self.roles = [role for role in EVENTS if settings.topic(role) == topic]
+        self.roles = settings.roles_of(topic)
         self._decode = feed.decoder(self.roles)
         self._zone = settings.timezone
 
@@ -46,7 +46,9 @@ class EventReader:
 
         shown = events("impressions")
         impressions, size_names = impression_rows(*shown, salt)
-        responses = np.concatenate([response_rows(CLICKS, *events("clicks")), response_rows(CONVERSIONS, *events("conversions"))])
+        responses = np.concatenate(
+            [response_rows(CLICKS, *events("clicks")), response_rows(CONVERSIONS, *events("conversions"))]
+        )
         batch = EventBatch(fetch.source, fetch.start, fetch.end, impressions, responses, size_names, shown[0])
         return batch, _dead_letters(fetch, reasons)
 

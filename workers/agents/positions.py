@@ -61,7 +61,9 @@ class Positions:
     def _judge(self) -> None:
         """Time spent in an outage, which a restart would not cure, does not count toward a stall."""
         limit, now = self._monitor.settings.stall_timeout, time.monotonic()
-        stalled = [source for source, (_, since) in self._standing.items() if now - max(since, self._well_since) > limit]
+        stalled = [
+            source for source, (_, since) in self._standing.items() if now - max(since, self._well_since) > limit
+        ]
         problem = f"lag and no progress for {limit:g} s on {', '.join(sorted(stalled))}" if stalled else None
         # This loop waits on the consumer's thread, so a check that is not renewed means that the thread has hung.
         self._monitor.health.live.report("progress", problem, renew_within=limit)

@@ -50,7 +50,10 @@ class _Worker:
         metrics.start_event_counts()
 
     def details(self) -> dict[str, Any]:
-        return {"partitions": sorted(self._positions.assigned if self._positions else ()), "scorer": self._scorer.report}
+        return {
+            "partitions": sorted(self._positions.assigned if self._positions else ()),
+            "scorer": self._scorer.report,
+        }
 
     async def run(self) -> None:
         self.monitor.start()
@@ -75,7 +78,9 @@ class _Worker:
         self._positions = Positions(app.consumer, applier, self.monitor)
         self.monitor.health.ready.report("consumer", None)
         steering = asyncio.ensure_future(self._positions.run())
-        await asyncio.wait([steering, asyncio.ensure_future(app.wait_for_stopped())], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(
+            [steering, asyncio.ensure_future(app.wait_for_stopped())], return_when=asyncio.FIRST_COMPLETED
+        )
         raise steering.exception() if steering.done() else app.crash_reason or RuntimeError("Faust has stopped")  # type: ignore[misc]
 
     async def _sweep(self, store: Store) -> None:
@@ -83,7 +88,13 @@ class _Worker:
         while True:
             await asyncio.sleep(1)
             progress, deployment = self.monitor.progress, self.monitor.deployment
-            if not progress or not deployment or progress.blocked or progress.look.extents.missing or self.monitor.refusal:
+            if (
+                not progress
+                or not deployment
+                or progress.blocked
+                or progress.look.extents.missing
+                or self.monitor.refusal
+            ):
                 continue
             look = progress.look
             ends = {s: end for s, end in look.extents.ends.items() if topic_of(s) in self._settings.event_topics}

@@ -33,6 +33,11 @@ def client_options(settings: Settings) -> dict[str, Any]:
     return options
 
 
+def plain_options(settings: Settings, timeout_ms: int) -> dict[str, Any]:
+    """Arguments for kafka-python."""
+    return client_options(settings) | {"api_version": settings.kafka_version, "bootstrap_timeout_ms": timeout_ms}
+
+
 def describe(error: BaseException) -> str:
     return str(error) or type(error).__name__
 
@@ -54,5 +59,7 @@ def _tls(settings: Settings) -> ssl.SSLContext:
         if settings.kafka_certificate:
             context.load_cert_chain(settings.kafka_certificate)
     except ssl.SSLError as error:
-        raise UserError(f"KIKIME_KAFKA_CA or KIKIME_KAFKA_CERTIFICATE is not a usable PEM file ({error.reason})") from None
+        raise UserError(
+            f"KIKIME_KAFKA_CA or KIKIME_KAFKA_CERTIFICATE is not a usable PEM file ({error.reason})"
+        ) from None
     return context

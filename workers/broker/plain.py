@@ -1,34 +1,22 @@
-"""Reading and writing whole topics with kafka-python, for the commands."""
+"""Reading whole topics with kafka-python, for the commands."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
-from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka import KafkaConsumer, TopicPartition
 
 from schemas.errors import UserError
-from workers.broker.clients import client_options, reaching_kafka
+from workers.broker.clients import plain_options, reaching_kafka
 from workers.settings import Settings
 
 _TIMEOUT_MS = 10_000
 _IDLE_POLLS = 30
 
 
-def produce(settings: Settings, messages: Iterable[tuple[str, bytes | None, bytes | None]]) -> None:
-    """Send (topic, key, value) messages, and return once Kafka has acknowledged all."""
-    with reaching_kafka(settings):
-        options = {"bootstrap_timeout_ms": _TIMEOUT_MS, "linger_ms": 20, "batch_size": 256 * 1024, "acks": "all"}
-        with closing(KafkaProducer(**client_options(settings), **options)) as producer:
-            sent = [producer.send(topic, key=key, value=value) for topic, key, value in messages]
-            producer.flush()
-            for future in sent:
-                future.get()
-
-
 def read_topic(settings: Settings, topic: str, follow: bool = False) -> Iterator[list[Any]]:
-    """Lists of records up to the topic's present end, then an empty list; with `follow`, then those that come."""
+    """Lists of records up to the topic's present end, then an empty list; with `follow`, what comes, or an empty list."""
     options = {
-        "bootstrap_timeout_ms": _TIMEOUT_MS,
         "isolation_level": "read_committed",
         "enable_auto_commit": False,
         "auto_offset_reset": "earliest",
@@ -38,7 +26,10 @@ def read_topic(settings: Settings, topic: str, follow: bool = False) -> Iterator
         # In pure Python this costs more than all the rest. TCP and the broker have checked them.
         "check_crcs": False,
     }
-    with reaching_kafka(settings), closing(KafkaConsumer(**client_options(settings), **options)) as consumer:
+    with (
+        reaching_kafka(settings),
+        closing(KafkaConsumer(**plain_options(settings, _TIMEOUT_MS), **options)) as consumer,
+    ):
         if topic not in consumer.topics():
             raise UserError(f"there is no topic {topic}; start `kikime worker`, or check KIKIME_PREFIX")
         partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
@@ -52,7 +43,7 @@ def read_topic(settings: Settings, topic: str, follow: bool = False) -> Iterator
                 raise UserError(f"Kafka at {settings.kafka} stopped answering part-way through {topic}")
         yield []
         while follow:
-            yield from consumer.poll(1000).values()
+            yield [record for records in consumer.poll(500).values() for record in records]
 
 
 def latest_by_key(batches: Iterable[list[Any]]) -> dict[bytes, bytes | None]:

@@ -9,7 +9,7 @@ from kafka.admin import ConfigResource, ConfigResourceType, OffsetSpec
 from kafka.errors import IncompatibleBrokerVersion, TopicAlreadyExistsError, TopicAuthorizationFailedError, for_code
 
 from schemas.errors import UserError
-from workers.broker.clients import client_options
+from workers.broker.clients import plain_options
 from workers.settings import TOPICS, Settings
 from workers.state.offsets import source_name
 
@@ -41,9 +41,8 @@ class Topics:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._admin = KafkaAdminClient(
-            **client_options(settings),
+            **plain_options(settings, _TIMEOUT_MS),
             request_timeout_ms=_TIMEOUT_MS,
-            bootstrap_timeout_ms=_TIMEOUT_MS,
             reconnect_backoff_max_ms=1000,
         )
 
@@ -72,7 +71,10 @@ class Topics:
 
     def wrong_policies(self) -> list[str]:
         """What is amiss with the cleanup of the topics that kikime writes."""
-        wanted = {self._settings.topic(role): _CONFIGS[role]["cleanup.policy"] for role in ("scores", "dead-letters", "imports")}
+        wanted = {
+            self._settings.topic(role): _CONFIGS[role]["cleanup.policy"]
+            for role in ("scores", "dead-letters", "imports")
+        }
         resources = [ConfigResource(ConfigResourceType.TOPIC, topic, ["cleanup.policy"]) for topic in wanted]
         try:
             configs = self._admin.describe_configs(resources, config_filter="all").get("topic", {})
@@ -91,7 +93,9 @@ class Topics:
         partitions = [TopicPartition(t["name"], p["partition_index"]) for t in found for p in t["partitions"]]
         ids = {topic["name"]: str(topic.get("topic_id")) for topic in found}
         missing = [topic for topic in topics if topic not in ids]
-        return Extents(self._offsets(partitions, OffsetSpec.EARLIEST), self._offsets(partitions, OffsetSpec.LATEST), ids, missing)
+        return Extents(
+            self._offsets(partitions, OffsetSpec.EARLIEST), self._offsets(partitions, OffsetSpec.LATEST), ids, missing
+        )
 
     def _offsets(self, partitions: list[TopicPartition], spec: OffsetSpec) -> dict[str, int]:
         if not partitions:

@@ -5,9 +5,21 @@ import sys
 import click
 
 from schemas.errors import UserError
+from workers.cli.creatives import creatives
+from workers.cli.dead_letters import dead_letters
+from workers.cli.demo import demo
+from workers.cli.impressions import impressions
+from workers.cli.local import local
+from workers.cli.models import models
+from workers.cli.scores import scores
+from workers.cli.send import send
+from workers.cli.services import trainer, worker
+from workers.cli.state import state, users
+
+COMMANDS = [demo, local, worker, trainer, send, scores, creatives, impressions, models, dead_letters, state, users]
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.group(commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
 @click.version_option(package_name="kikime")
 def kikime() -> None:
     """Predict how well ad creatives perform, and keep the estimates right as results stream in."""
@@ -15,7 +27,16 @@ def kikime() -> None:
 
 def main() -> None:
     try:
-        kikime()
-    except UserError as error:
-        click.echo(f"kikime: {error}", err=True)
+        sys.exit(kikime(prog_name="kikime", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
         sys.exit(2)
+    except (UserError, click.ClickException) as error:
+        click.echo(f"kikime: {error.format_message() if isinstance(error, click.ClickException) else error}", err=True)
+        sys.exit(2)
+    except click.Abort:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

@@ -12,7 +12,8 @@ from workers.settings import Settings
 
 _FIELDS = {field.name: field.metadata for field in fields(Settings)}
 
-KAFKA = ("prefix", *(name for name in _FIELDS if name.startswith("kafka") or name.endswith("_topic")))
+TOPIC_NAMES = ("prefix", *(name for name in _FIELDS if name.endswith("_topic")))
+KAFKA = (*(name for name in _FIELDS if name.startswith("kafka")), *TOPIC_NAMES)
 REDIS = ("redis", "redis_ca", "prefix", "salt", "shards")
 HTTP = ("host", "port")
 TEXT = ("encoder", "user_dictionary", "cache")

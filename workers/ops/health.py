@@ -11,6 +11,7 @@ log = logging.getLogger(__name__)
 class _Report:
     problem: str | None
     good_until: float
+    over_at: float = float("inf")
 
 
 class Checks:
@@ -19,9 +20,12 @@ class Checks:
     def __init__(self) -> None:
         self._reports: dict[str, _Report] = {}
 
-    def report(self, name: str, problem: str | None, renew_within: float = float("inf")) -> None:
+    def report(
+        self, name: str, problem: str | None, renew_within: float = float("inf"), lasting: float = float("inf")
+    ) -> None:
+        """A problem passes by itself after `lasting` seconds."""
         before = self._reports.get(name, _Report(None, 0)).problem
-        self._reports[name] = _Report(problem, time.monotonic() + renew_within)
+        self._reports[name] = _Report(problem, time.monotonic() + renew_within, time.monotonic() + lasting)
         if problem and problem not in (before, STARTING):
             log.warning("%s: %s", name, problem)
         elif not problem and before not in (None, STARTING):
@@ -32,6 +36,7 @@ class Checks:
         return {
             name: report.problem or ("no answer in time" if now > report.good_until else None)
             for name, report in self._reports.copy().items()
+            if now < report.over_at
         }
 
     def problems(self) -> dict[str, str]:

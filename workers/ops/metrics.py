@@ -51,7 +51,12 @@ class Readings(Collector):
         if not (state := monitor.deployment):
             return
         yield _gauges("total", "Counts over all creatives.", "type", state.counts)
-        yield _gauges("feed_failing", "Silent or lagging while impressions flow.", "feed", {feed: feed in state.failing_feeds for feed in FEEDS})
+        yield _gauges(
+            "feed_failing",
+            "Silent or lagging while impressions flow.",
+            "feed",
+            {feed: feed in state.failing_feeds for feed in FEEDS},
+        )
         for name, text, value in (
             ("creatives", "Creatives that are not retired.", state.creatives),
             ("open_impressions", "Impressions and unmatched events remembered.", state.open_impressions),

@@ -67,6 +67,8 @@ class Delays:
         now, ends = time.monotonic(), progress.look.extents.ends
         for topic in progress.look.extents.topic_ids:
             _, target = self._targets.get(topic, (now, {}))
-            if all(progress.applied.get(source, end) >= min(end, ends.get(source, 0)) for source, end in target.items()):
+            if all(
+                progress.applied.get(source, end) >= min(end, ends.get(source, 0)) for source, end in target.items()
+            ):
                 self._targets[topic] = now, {source: end for source, end in ends.items() if topic_of(source) == topic}
         return {topic: now - since for topic, (since, _) in self._targets.items()}

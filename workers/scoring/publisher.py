@@ -54,7 +54,9 @@ class Publisher:
 
         stored = read_entries(self._store, claim.keys, claim.serving)
         postponed = self._predict(stored, claim.serving, model)
-        self._most[claim.lane] = min(_MOST_SCORES[claim.lane], 2 * max(len(claim.keys) - len(postponed), _MOST_PREDICTIONS // 2))
+        self._most[claim.lane] = min(
+            _MOST_SCORES[claim.lane], 2 * max(len(claim.keys) - len(postponed), _MOST_PREDICTIONS // 2)
+        )
         self._outbox.add(list(postponed), claim.lane)
         # Counts may come before their creative. Its log is still read, since that is what folds it.
         unknown = dict.fromkeys(set(claim.keys) - stored.keys(), _UNKNOWN)
@@ -63,7 +65,11 @@ class Publisher:
         if unknown:
             read_ledger(self._store, unknown, ledger.now, [])
         self._note_launches(list(entries), ledger, claim)
-        scores = score_ledger(ledger, self._fitted.levels, claim.serving, claim.sequence, datetime.now(UTC)) if entries else []
+        scores = (
+            score_ledger(ledger, self._fitted.levels, claim.serving, claim.sequence, datetime.now(UTC))
+            if entries
+            else []
+        )
 
         if time.monotonic() - began < CLAIM_SECONDS:
             await self._send(claim, entries, scores)
@@ -74,7 +80,10 @@ class Publisher:
     def _collect(self, hurry: bool) -> None:
         """Coalesces moving counts: across all workers, they are queued at most once an interval."""
         interval, waited = self._store.settings.publish_interval, time.monotonic() - self._collected_at
-        if not hurry and (waited < max(interval, self._spent_on_counts / _DUTY) or self._outbox.waiting(Lane.COUNTS) > _MOST_SCORES[Lane.COUNTS]):
+        if not hurry and (
+            waited < max(interval, self._spent_on_counts / _DUTY)
+            or self._outbox.waiting(Lane.COUNTS) > _MOST_SCORES[Lane.COUNTS]
+        ):
             return
         if hurry or self._turn.hold(interval):
             self._outbox.collect()
@@ -94,7 +103,7 @@ class Publisher:
                 return set(missing)
             for key, prediction in zip(creatives, predictions, strict=True):
                 entries[key].prediction = prediction
-            store_predictions(self._store, version, dict(zip(creatives, zip(creatives.values(), predictions, strict=True), strict=True)))
+            store_predictions(self._store, version, creatives, predictions)
         return {key for key in missing if not entries[key].prediction}
 
     def _note_launches(self, keys: list[bytes], ledger: Ledger, claim: Claim) -> None:
@@ -102,7 +111,9 @@ class Publisher:
         cells, launched = ledger.cells, {}
         since = np.array([entry.since for entry in ledger.entries])
         has_results = set(cells["creative"][cells["start"] >= since[cells["creative"]]].tolist())
-        first_score = self._outbox.receipts(keys)["time"] == 0 if claim.lane == Lane.ARRIVED else np.zeros(len(keys), bool)
+        first_score = (
+            self._outbox.receipts(keys)["time"] == 0 if claim.lane == Lane.ARRIVED else np.zeros(len(keys), bool)
+        )
         for i, (key, entry) in enumerate(zip(keys, ledger.entries, strict=True)):
             if claim.serving and entry.prediction and not entry.at_launch:
                 reported = entry.imported and entry.imported_is_evidence and entry.imported.impressions

@@ -58,7 +58,9 @@ class Refitter:
         if keys:
             ctr, cvr = mean_rates(ledger, levels)
             said = self._outbox.receipts(keys)
-            same = np.isclose(said["ctr"], ctr, _TOLERANCE, 0) & np.isclose(said["cvr"], cvr, _TOLERANCE, 0, equal_nan=True)
+            same = np.isclose(said["ctr"], ctr, _TOLERANCE, 0) & np.isclose(
+                said["cvr"], cvr, _TOLERANCE, 0, equal_nan=True
+            )
             stale = ~same | (said["version"] != int(version or 0)) | (said["time"] < time.time() - _REPAIR_AFTER)
             # One that has never been published is in the outbox already.
             self._outbox.add([keys[i] for i in np.flatnonzero(stale & live & (said["time"] > 0))], Lane.BULK)

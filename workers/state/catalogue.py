@@ -44,7 +44,9 @@ def key_of(creative_id: str) -> bytes:
 
 def text_digest(creative: Creative) -> bytes:
     """Equal for two texts that differ only in spacing or character width."""
-    parts = ("".join(unicodedata.normalize("NFKC", text or "").split()) for text in (creative.title, creative.description))
+    parts = (
+        "".join(unicodedata.normalize("NFKC", text or "").split()) for text in (creative.title, creative.description)
+    )
     return mmh3.hash_bytes("\x1f".join(parts))[:DIGEST_BYTES]
 
 

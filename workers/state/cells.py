@@ -26,7 +26,9 @@ def read_cells(store: Store, keys: Sequence[bytes], since: NDArray[np.float64], 
         lengths = np.array([len(log) // _ROW.itemsize for log in logs])
         rows = np.frombuffer(b"".join(logs), _ROW)
         utc_offset = datetime.fromtimestamp(now, store.settings.timezone).utcoffset()
-        cells = _folded(rows, np.repeat(np.arange(len(keys)), lengths), since, now, utc_offset.seconds if utc_offset else 0)
+        cells = _folded(
+            rows, np.repeat(np.arange(len(keys)), lengths), since, now, utc_offset.seconds if utc_offset else 0
+        )
         _write_back(store, shard, keys, logs, lengths, cells)
         parts.append(cells)
     return np.concatenate(parts)
@@ -55,7 +57,12 @@ def _folded(
 
 
 def _write_back(
-    store: Store, shard: Shard, keys: Sequence[bytes], logs: list[bytes], lengths: NDArray[np.int64], cells: NDArray[np.void]
+    store: Store,
+    shard: Shard,
+    keys: Sequence[bytes],
+    logs: list[bytes],
+    lengths: NDArray[np.int64],
+    cells: NDArray[np.void],
 ) -> None:
     bounds = np.searchsorted(cells["creative"], np.arange(len(keys) + 1))
     long = np.flatnonzero(lengths > np.diff(bounds) * 1.25 + _SPARE_ROWS).tolist()

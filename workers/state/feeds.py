@@ -36,6 +36,11 @@ class Pulse:
         return [shard["changes"] for shard in self._shards]
 
     @property
+    def applied_until(self) -> float:
+        """Every event that reached Kafka before this time has been applied."""
+        return min(shard["horizon"] for shard in self._shards)
+
+    @property
     def open_impressions(self) -> int:
         return int(sum(shard["open:entries"] for shard in self._shards))
 

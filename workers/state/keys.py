@@ -18,6 +18,8 @@ class Place:
         self.root = f"{{{tag}}}:".encode()
         self.meta = self.root + b"meta"
         self.offsets = self.root + b"offsets"
+        # While this holds a reason, nothing is counted or swept.
+        self.paused = self.root + b"paused"
 
 
 class Home(Place):

@@ -50,10 +50,8 @@ def read_ledger(store: Store, entries: Mapping[bytes, Entry], now: float, outage
 
 def read_account(store: Store, version: str | None) -> tuple[list[bytes], Ledger]:
     """Every creative, retired ones included, and their keys."""
-    home, pulse = store.home, Pulse(store)
-    names = (home.creatives, home.imports, home.placeholders)
-    numbers = np.unique(np.frombuffer(b"".join(key for name in names for key in store.redis.hkeys(name)), "<u8"))
-    entries = read_entries(store, numbers.view("V8").tolist(), version)
+    pulse = Pulse(store)
+    entries = read_entries(store, store.creative_keys(), version)
     outages = find_outages(*totals.by_hour(store), pulse.now) + pulse.troubles()
     ledger = read_ledger(store, entries, pulse.now, outages)
     delays = totals.delays(store, np.frombuffer(b"".join(entries), "<u8"))
@@ -67,10 +65,12 @@ def read_creative(store: Store, creative_id: str, version: str | None) -> Ledger
     return read_ledger(store, read_entries(store, [key_of(creative_id)], version), pulse.now, outages)
 
 
-def store_predictions(store: Store, version: str, predicted: Mapping[bytes, tuple[Creative, Prediction]]) -> None:
+def store_predictions(
+    store: Store, version: str, creatives: Mapping[bytes, Creative], predictions: Sequence[Prediction]
+) -> None:
     items = [
         (key, _definition_digest(creative) + msgspec.json.encode(prediction))
-        for key, (creative, prediction) in predicted.items()
+        for (key, creative), prediction in zip(creatives.items(), predictions, strict=True)
     ]
     for first in range(0, len(items), _CHUNK):
         store.redis.hset(store.home.predictions(version), mapping=dict(items[first : first + _CHUNK]))
@@ -78,7 +78,9 @@ def store_predictions(store: Store, version: str, predicted: Mapping[bytes, tupl
 
 
 def store_launches(store: Store, entries: Mapping[bytes, Entry]) -> None:
-    launches = {key: text_digest(entry.creative) + msgspec.json.encode(entry.at_launch) for key, entry in entries.items()}
+    launches = {
+        key: text_digest(entry.creative) + msgspec.json.encode(entry.at_launch) for key, entry in entries.items()
+    }
     store.redis.hset(store.home.launches, mapping=launches)
 
 

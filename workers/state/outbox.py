@@ -72,10 +72,14 @@ class Outbox:
         listed = np.frombuffer(keys, "V8").tolist()
         return Claim(serving.decode() or None, levels_version.decode(), sequence, Lane(lane), listed)
 
-    def acknowledge(self, claim: Claim, keys: Sequence[bytes], receipts: NDArray[np.void], messages: Iterable[bytes | None]) -> None:
+    def acknowledge(
+        self, claim: Claim, keys: Sequence[bytes], receipts: NDArray[np.void], messages: Iterable[bytes | None]
+    ) -> None:
         rows = zip(keys, receipts.view(f"V{RECEIPT.itemsize}").tolist(), (m or b"" for m in messages), strict=True)
         arguments = (part for row in rows for part in row)
-        self._store.run("acknowledge", self._home, claim.sequence, b"".join(claim.keys), claim.levels_version, *arguments)
+        self._store.run(
+            "acknowledge", self._home, claim.sequence, b"".join(claim.keys), claim.levels_version, *arguments
+        )
 
     def receipts(self, keys: Sequence[bytes]) -> NDArray[np.void]:
         """All zero for a creative that has never been published."""

@@ -4,6 +4,8 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from schemas.errors import UserError
 from workers.settings import Settings
 from workers.state.connection import connect, memory_reports
@@ -18,6 +20,11 @@ class Memory:
     fullness: float
 
 
+def has_state(settings: Settings) -> bool:
+    with connect(settings) as client:
+        return bool(client.exists(Home(settings.prefix).meta))
+
+
 class Store:
     """A connection with the deployment's format, salt and shards, which the first process to start decides."""
 
@@ -27,6 +34,7 @@ class Store:
         self.home = Home(settings.prefix)
         self.salt, shards = self._identity(settings.salt or secrets.token_hex(16), settings.shards or 1)
         self.shards = [Shard(settings.prefix, number, shards) for number in range(shards)]
+        self.places: list[Place] = [self.home, *self.shards]
 
     def run(self, script: str, place: Place, *arguments: bytes | str | float) -> Any:
         return run_script(self.redis, script, place, *arguments)
@@ -34,6 +42,12 @@ class Store:
     def time(self) -> float:
         """Redis's clock, which all processes share."""
         return float(self.run("time", self.home))
+
+    def creative_keys(self) -> list[bytes]:
+        """Of every creative, retired ones included, in the order of their numbers."""
+        names = (self.home.creatives, self.home.imports, self.home.placeholders)
+        keys = b"".join(key for name in names for key in self.redis.hkeys(name))
+        return list(np.unique(np.frombuffer(keys, "<u8")).view("V8").tolist())
 
     def check(self) -> Memory:
         """Raise UserError if counting on would be wrong. An emptied Redis gets its identity back."""

@@ -43,7 +43,8 @@ local function apply(kind, key, body, time, covered_until)
   call('HDEL', root .. 'retired', key)
 end
 
-if call('EXISTS', root .. 'paused') == 1 then return redis.error_reply('PAUSED the state is being exported') end
+local pause = call('GET', root .. 'paused')
+if pause then return redis.error_reply('PAUSED ' .. pause) end
 local applied, offset = advance(ARGV[1], ARGV[2], ARGV[3])
 if applied and #ARGV > 3 then
   local arrived, imported = {}, {}

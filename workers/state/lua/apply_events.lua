@@ -159,7 +159,8 @@ local function write_clocks()
   end
 end
 
-if call('EXISTS', root .. 'paused') == 1 then return redis.error_reply('PAUSED the state is being exported') end
+local pause = call('GET', root .. 'paused')
+if pause then return redis.error_reply('PAUSED ' .. pause) end
 local batches, any = {}, false
 for at = 8, #ARGV, 5 do
   local applied, offset = advance(ARGV[at], ARGV[at + 1], ARGV[at + 2])

@@ -1,0 +1,1 @@
+"""Turns the files given to `kikime send` into messages."""

@@ -1,0 +1,1 @@
+"""The process that fine-tunes both models, and publishes those that pass their gates."""
