@@ -3,7 +3,9 @@
 import csv
 import gzip
 import io
+import re
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,6 +13,7 @@ from typing import TextIO
 
 import polars as pl
 
+from model.impressions.features import plain_name
 from schemas.errors import UserError
 
 LINE = "\x00line"
@@ -42,7 +45,8 @@ def _header(text: TextIO, is_header: Callable[[list[str]], bool], expected: str)
         separator = max(",;\t|", key=line.count)
         names = [name.strip() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
         if is_header(names):
-            if twice := next((name for name in names if name and names.count(name) > 1), None):
+            plain = Counter(map(plain_name, names))
+            if twice := next((name for name in names if name and plain[plain_name(name)] > 1), None):
                 raise ValueError(f"line {number}: two columns are named {twice!r}")
             return names, separator, number + 1
     raise ValueError(f"no header with {expected} in the first {HEADER_SEARCH_LINES} lines")
@@ -87,11 +91,16 @@ def _cells(block: str, names: list[str], separator: str, first_line: int) -> pl.
 
 
 def _irregular_rows(block: str, width: int, separator: str, first_line: int) -> Iterator[list[str | int | None]]:
-    reader = csv.reader(io.StringIO(block), delimiter=separator, skipinitialspace=True)
+    # Strict, or an unclosed quote would swallow the next rows. Spaces after a closing quote are no fault.
+    unpadded = re.sub(f'" +(?=[{separator}\\n]|$)', '"', block)
+    reader = csv.reader(io.StringIO(unpadded), delimiter=separator, skipinitialspace=True, strict=True)
     line = first_line
-    for row in reader:
-        if any(map(str.strip, row)):
-            if len(row) < width or any(row[width:]):
-                raise ValueError(f"line {line}: {len(row)} fields where the header has {width}")
-            yield [*(cell or None for cell in row[:width]), line]
-        line = first_line + reader.line_num
+    try:
+        for row in reader:
+            if any(map(str.strip, row)):
+                if len(row) < width or any(row[width:]):
+                    raise ValueError(f"line {line}: {len(row)} fields where the header has {width}")
+                yield [*(cell or None for cell in row[:width]), line]
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise ValueError(f"line {line}: a quote is not closed, or a field is too long ({error})") from None

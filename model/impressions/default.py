@@ -12,6 +12,7 @@ from model.files import ModelFormat
 from model.impressions.features import Features
 from model.impressions.machine import Machine, sigmoid
 from model.impressions.terms import terms_of
+from schemas.errors import UserError
 
 FORMAT = ModelFormat("impression model", 1, "impression-model.safetensors")
 # With this many clicks to be expected of its trained rows, a creative's own terms and its prior count equally.
@@ -82,9 +83,12 @@ class ImpressionModel:
     def from_bytes(cls, data: bytes) -> Self:
         summary, arrays = FORMAT.unpack(data, Summary)
         machine = Machine()
-        for name in TABLES:
-            getattr(machine, name)[arrays[f"{name}.rows"]] = arrays[name]
-        return cls(machine, summary, arrays["creatives"], arrays["creative_rows"], arrays["shifted_logits"])
+        try:
+            for name in TABLES:
+                getattr(machine, name)[arrays[f"{name}.rows"]] = arrays[name]
+            return cls(machine, summary, arrays["creatives"], arrays["creative_rows"], arrays["shifted_logits"])
+        except (KeyError, IndexError, ValueError) as error:
+            raise UserError(f"The {FORMAT.kind} is damaged: its tables do not fit ({error}).") from error
 
     def save(self, directory: Path) -> None:
         FORMAT.write(directory, self.to_bytes())

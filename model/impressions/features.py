@@ -25,13 +25,15 @@ UNKNOWN_DEVICE = "a99f214a"
 MAX_COUNT = 65_535
 MICROS_PER_HOUR = 3_600_000_000
 NO_HOUR = 24
+SLICE_ROWS = 32_768
 # The context keys that say where the ad appears. Together they are crossed with the other fields.
 PLACEMENT_KEYS = frozenset(
     name + end for name in ("site", "app", "publisher", "placement", "slot", "ad_unit") for end in ("", "_id")
 )
 # An unsalted hash of these could be reversed by trying every value, so they are left out.
 PERSONAL_KEY = re.compile(
-    r"(.*_)?(ip(v[46])?(_?addr(ess)?)?|(user|device|cookie|advertising)_?id|uid|idfa|idfv|gaid|aaid|ifa|e_?mail|phone)"
+    r"(.*_)?((device|client|user)?ip(v[46])?(_?addr(ess)?)?|(user|device|cookie|advertising)_?id"
+    r"|uid|idfa|idfv|gaid|aaid|ifa|e_?mail(_?address)?|phone(_?number)?)"
 )
 WHOLE_NUMBER = re.compile(r"-?\d+(?=\.0+$)")
 
@@ -109,6 +111,11 @@ class Features:
 Batch = tuple[Features, NDArray[np.bool_]]  # With whether each row was clicked.
 
 
+def slices(start: int, stop: int) -> list[slice]:
+    """Rows cut into batches small enough to work on at once."""
+    return [slice(first, min(first + SLICE_ROWS, stop)) for first in range(start, stop, SLICE_ROWS)]
+
+
 def hash_fields(slots: Sequence[Slot], creative_ids: Sequence[str | int], micros: ArrayLike) -> Features:
     """The features of each slot with its creative and time, but for the counts, which `with_counts` adds."""
     contexts = [slot.context or {} for slot in slots]
@@ -152,7 +159,7 @@ def with_counts(hashed: Features, user_impressions: ArrayLike, user_creative_imp
 def token(key: str, value: str | float | bool | None) -> int:
     """The hash of a key with its value. 7, 7.0 and "7" are one value, since a log file cannot tell them apart."""
     text = "" if value is None else str(value).strip().lower()
-    name = _plain(key)
+    name = plain_name(key)
     if not text or PERSONAL_KEY.fullmatch(name):
         return ABSENT
     whole = WHOLE_NUMBER.match(text)
@@ -165,14 +172,14 @@ def creative_token(creative_id: str | int) -> int:
 
 @lru_cache(maxsize=4096)
 def is_placement(key: str) -> bool:
-    return _plain(key) in PLACEMENT_KEYS
+    return plain_name(key) in PLACEMENT_KEYS
 
 
 def hour_of_day(micros: NDArray[np.int64]) -> NDArray[np.int64]:
     return micros // MICROS_PER_HOUR % 24
 
 
-def _plain(key: str) -> str:
+def plain_name(key: str) -> str:
     return key.lower().replace(" ", "_").replace("-", "_")
 
 

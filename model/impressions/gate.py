@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from model.impressions.default import TABLES, ImpressionModel
-from model.impressions.features import ROW, Features
+from model.impressions.features import ROW, Features, slices
 from model.impressions.metrics import losses
-from model.impressions.training import slices, train_in_memory
+from model.impressions.training import train_in_memory
 from model.verdict import Verdict
 
 LATER_SHARE = 0.25
@@ -81,4 +81,4 @@ def _loosened(serving: ImpressionModel) -> ImpressionModel:
 
 
 def _predict(model: ImpressionModel, features: Features) -> NDArray[np.float64]:
-    return np.concatenate([model.predict(features.take(part)) for part in slices(len(features))])
+    return np.concatenate([model.predict(features.take(part)) for part in slices(0, len(features))])

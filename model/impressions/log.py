@@ -1,5 +1,6 @@
 """A log in Avazu's columns, read in bounded memory and put in the terms of the impression message."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
 from pathlib import Path
@@ -10,8 +11,8 @@ import mmh3
 import polars as pl
 
 from model.impressions.blocks import LINE, read_blocks
-from model.impressions.dates import Dates
-from model.impressions.features import UNKNOWN_DEVICE
+from model.impressions.dates import DateError, Dates
+from model.impressions.features import UNKNOWN_DEVICE, plain_name
 from schemas.errors import UserError
 from schemas.fields import MAX_CONTEXT_FIELDS, MAX_ID_LENGTH, MAX_PIXELS
 
@@ -27,6 +28,12 @@ TERMS = {
     "click": ("click", "clicked", "clicks"),
 }
 CLICKS = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}
+# What databases and data frames write for a missing value. As an id it would merge strangers into one user.
+MISSING = ("NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "-")
+# Never context: what became of the impression would give its label away, and an id tells nothing.
+NOT_CONTEXT = re.compile(
+    r"id|((is|has|was)_?)?(clicks?|clicked|conversions?|converted|attributed)(_?(time|timestamp|date|at|id|value|count))?"
+)
 
 
 class Messages(NamedTuple):
@@ -46,9 +53,9 @@ def read_log(path: Path | str, timezone: tzinfo | str = UTC, *, labels: bool | N
     `labels=False` leaves it unread. Any other column is context, as text.
     """
     path = Path(path)
-    dates = Dates(_zone(timezone))
+    dates = Dates(_zone(timezone), _all_times(path))
     stem = None
-    for cells in read_blocks(path, _is_header, "a C14 (or creative_id) column"):
+    for cells in _blocks(path):
         if cells.is_empty():
             continue
         # A log without ids gets the same ones whenever it is read, and another log gets others.
@@ -64,6 +71,8 @@ def as_messages(chunk: pl.DataFrame) -> Messages:
     """The chunk's impressions and clicks. A log does not date its clicks, so each has its impression's time."""
     if chunk["timestamp"].has_nulls():
         raise UserError("the log has no hour (or timestamp) column, and a message needs a time")
+    if chunk["impression_id"].str.contains(r"^\d([.,]\d+)?E\+\d+$").any():
+        raise UserError("a spreadsheet has rounded the log's ids (as in 1.5E+19), so they would count as duplicates")
     # Text, since a number below 1e14 would be taken for milliseconds.
     moments = chunk["timestamp"].unique()
     spelled = moments.cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
@@ -87,6 +96,15 @@ def _json_lines(frame: pl.DataFrame) -> list[bytes]:
     return frame.select(pl.struct(pl.all()).struct.json_encode().cast(pl.Binary)).to_series().to_list()
 
 
+def _blocks(path: Path) -> Iterator[pl.DataFrame]:
+    return read_blocks(path, _is_header, "a C14 (or creative_id) column")
+
+
+def _all_times(path: Path) -> Iterator[str]:
+    for cells in _blocks(path) if path.is_file() else ():  # A pipe cannot be read twice.
+        yield from cells[_columns(cells.columns)["timestamp"]].drop_nulls().unique(maintain_order=True)
+
+
 def _zone(timezone: tzinfo | str) -> tzinfo:
     try:
         return ZoneInfo(timezone) if isinstance(timezone, str) else timezone
@@ -96,7 +114,7 @@ def _zone(timezone: tzinfo | str) -> tzinfo:
 
 def _columns(names: list[str]) -> dict[str, str]:
     """The column that holds each term."""
-    plain = {name.lower().replace(" ", "_").replace("-", "_"): name for name in names}
+    plain = {plain_name(name): name for name in names}
     return {term: plain[alias] for term, aliases in TERMS.items() for alias in aliases[::-1] if alias in plain}
 
 
@@ -110,7 +128,8 @@ def _lacks_ids(cells: pl.DataFrame) -> bool:
 
 def _whole(texts: pl.Series) -> pl.Series:
     """Whole numbers without the ".0" that a data frame gives a column with gaps."""
-    return texts.str.replace(r"^(-?\d+)\.0+$", "$1") if texts.str.ends_with(".0").any() else texts
+    padded = texts.str.ends_with(".0").any() or texts.str.ends_with(".00").any()
+    return texts.str.replace(r"^(-?\d+)\.00?$", "$1") if padded else texts
 
 
 class _Chunk:
@@ -135,7 +154,8 @@ class _Chunk:
             raise UserError(f"{self.path}: no click column, so there is nothing to learn from")
         if labels is not False and "click" in self.columns:
             terms["click"] = self._clicks()
-        context = [name for name in self.cells.columns if name not in (LINE, *self.columns.values())]
+        others = [name for name in self.cells.columns if name not in (LINE, *self.columns.values())]
+        context = [name for name in others if not NOT_CONTEXT.fullmatch(plain_name(name))]
         if len(context) > MAX_CONTEXT_FIELDS:
             raise UserError(f"{self.path}: more than {MAX_CONTEXT_FIELDS} context columns")
         return pl.DataFrame(terms | {name: self.cells[name] for name in context})
@@ -146,6 +166,8 @@ class _Chunk:
         texts = self.cells[self.columns[term]]
         if required:
             self._refuse(term, texts.is_null(), "is empty")
+        elif (missing := texts.is_in(MISSING)).any():
+            texts = texts.set(missing.fill_null(False), None)
         return _whole(texts)
 
     def _id(self, term: str, required: bool = False) -> pl.Series:
@@ -169,13 +191,10 @@ class _Chunk:
     def _micros(self, dates: Dates) -> pl.Series:
         texts = self._text("timestamp", required=True)
         distinct = texts.drop_nulls().unique(maintain_order=True).to_list()
-        dates.learn_order(distinct)
-        micros = []
-        for text in distinct:
-            try:
-                micros.append(dates.micros(text))
-            except ValueError as error:
-                self._fail("timestamp", texts == text, str(error))
+        try:
+            micros = dates.micros(distinct)
+        except DateError as error:
+            self._fail("timestamp", texts == error.text, str(error))
         return texts.replace_strict(distinct, micros, return_dtype=pl.Int64) if distinct else texts.cast(pl.Int64)
 
     def _refuse(self, term: str, wrong: pl.Series, fault: str) -> None:

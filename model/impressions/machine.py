@@ -14,8 +14,8 @@ from model.impressions.terms import CROSSES, EMBEDDING_BITS, NUMBERS, WEIGHT_BIT
 Floats = NDArray[np.float32]
 DIMENSIONS = 8
 # Chosen by cross-validation on Avazu and on simulated users. Crosses are sparse, so they move less.
-WEIGHT_RATE, CROSS_RATE, EMBEDDING_RATE, SLOPE_RATE = 0.06, 0.03, 0.03, 0.05
-INITIAL_SPREAD = 0.02
+WEIGHT_RATE, CROSS_RATE, EMBEDDING_RATE, SLOPE_RATE = 0.06, 0.03, 0.02, 0.05
+INITIAL_SPREAD = 0.01
 
 
 @dataclass

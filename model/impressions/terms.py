@@ -16,7 +16,7 @@ CROSSES = (
     ("placement", "size"),
     ("placement", "device_model"),
     ("placement", "identity"),
-    ("placement", "seen_creative"),
+    ("seen", "seen_creative"),
     ("creative", "seen_creative"),
 )
 _COUNT_BUCKETS = np.searchsorted([1, 2, 3, 4, 5, 7, 10, 15, 25, 50, 100, 300], np.arange(MAX_COUNT + 1), "right")
@@ -30,9 +30,8 @@ class Terms(NamedTuple):
 
     weights: NDArray[np.int32]  # (rows, fields + crosses)
     embeddings: NDArray[np.int32]  # (rows, fields)
-    numbers: NDArray[
-        np.float32
-    ]  # 1 and the logarithms of the counts, so that a rare count borrows from its neighbours.
+    # 1 and the logarithms of the counts, so that a rare count borrows from its neighbours.
+    numbers: NDArray[np.float32]
 
     def take(self, positions: NDArray[np.intp]) -> "Terms":
         return Terms(*(part.take(positions, axis=0) for part in self))

@@ -7,16 +7,15 @@ from numpy.typing import NDArray
 
 from model.impressions.ahead import read_ahead
 from model.impressions.default import SHIFTS, ImpressionModel, logit
-from model.impressions.features import Batch, Features
+from model.impressions.features import Batch, Features, slices
 from model.impressions.machine import Floats, Learner, sigmoid
 from model.impressions.terms import Terms, terms_of
 
 # Few rows are passed over several times, until about this many have been seen.
-MAX_PASSES, ENOUGH_ROWS = 3, 300_000
+MAX_PASSES, ENOUGH_ROWS = 3, 1_000_000
 STEPS_PER_PASS, MIN_STEP_ROWS, MAX_STEP_ROWS = 24, 64, 4096
 # The rates fall to zero over the last half of training, or this many rows, which takes out the noise of the last steps.
 COOLING_ROWS = 300_000
-SLICE_ROWS = 65_536
 TYPICAL_ROWS = 1024
 REMEMBERED_ROWS = 64
 
@@ -50,12 +49,8 @@ def train(
 def train_in_memory(
     features: Features, labels: NDArray[np.bool_], model: ImpressionModel | None = None
 ) -> ImpressionModel:
-    batches = [(features.take(part), labels[part]) for part in slices(len(labels))]
+    batches = [(features.take(part), labels[part]) for part in slices(0, len(labels))]
     return train(lambda: batches, len(labels), int(labels.sum()), model)
-
-
-def slices(rows: int) -> list[slice]:
-    return [slice(start, start + SLICE_ROWS) for start in range(0, rows, SLICE_ROWS)]
 
 
 def _shuffled(batch: Batch, step_rows: int, random: np.random.Generator) -> list[tuple[Terms, Floats]]:
