@@ -56,7 +56,7 @@ class EventReader:
 class CatalogueReader:
     def __init__(self, role: str, feed: Feed) -> None:
         self.role = role
-        self._decode = feed.decoder([role]) if role == "creatives" else decoder_of(ImportMessage)
+        self._decode: Any = feed.decoder([role]) if role == "creatives" else decoder_of(ImportMessage)
 
     def read(self, fetch: Fetch) -> tuple[CatalogueBatch, list[DeadLetter]]:
         changes, reasons = [], {}

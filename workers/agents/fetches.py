@@ -16,6 +16,7 @@ import faust
 from aiokafka.consumer import fetcher
 from aiokafka.errors import KafkaError
 from aiokafka.structs import ConsumerRecord, TopicPartition
+from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 
 from workers.broker.clients import client_options
@@ -46,8 +47,11 @@ class Fetch:
 
 
 class _WholeFetches(fetcher.PartitionRecords):
+    next_fetch_offset: int
+
     def _unpack_records(self) -> Iterator[ConsumerRecord]:
-        start, records = self.next_fetch_offset, []
+        start = self.next_fetch_offset
+        records: list[Any] = []
         while self._records.has_next():
             batch = self._records.next_batch()
             if not batch.validate_crc():
@@ -74,7 +78,7 @@ class _WholeFetches(fetcher.PartitionRecords):
 
     def _event(self, start: int, end: int, records: list[Any]) -> ConsumerRecord:
         self.next_fetch_offset = end
-        fetch = Fetch(*self._tp, start, end, records)
+        fetch = Fetch(self._tp.topic, self._tp.partition, start, end, records)
         return ConsumerRecord(*self._tp, next(_serial_numbers), 0, 0, None, fetch, None, -1, 0, ())
 
 
@@ -127,7 +131,7 @@ class Consumer(driver.Consumer):
 
     async def steer(self, seeks: Mapping[str, int], blocked: Mapping[str, str]) -> dict[str, int | None]:
         """Seek, and pause exactly the blocked partitions. Returns the position of each assigned partition."""
-        return await self._thread.call_thread(self._steer, seeks, blocked)  # type: ignore[no-any-return]
+        return await self._thread.call_thread(self._steer, seeks, blocked)
 
     async def report(self, offsets: Mapping[str, int]) -> None:
         """Commit offsets for the sake of lag monitors. Nothing depends on it, so a failure is let pass."""
@@ -167,12 +171,12 @@ class _Unchanged(faust.Schema):
 class App(faust.App):
     """A Faust app with no web server, producer or tables, whose topics yield `Fetch` objects."""
 
-    class BootStrategy(faust.App.BootStrategy):
+    class BootStrategy(BootStrategy):
         enable_web = False
         enable_kafka_producer = False
 
     def __init__(self, settings: Settings) -> None:
-        fetcher.PartitionRecords = _WholeFetches  # type: ignore[misc]
+        fetcher.PartitionRecords = _WholeFetches
         self.settings = settings
         super().__init__(
             settings.prefix,

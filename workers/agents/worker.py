@@ -81,7 +81,9 @@ class _Worker:
         await asyncio.wait(
             [steering, asyncio.ensure_future(app.wait_for_stopped())], return_when=asyncio.FIRST_COMPLETED
         )
-        raise steering.exception() if steering.done() else app.crash_reason or RuntimeError("Faust has stopped")  # type: ignore[misc]
+        if steering.done():
+            steering.result()
+        raise RuntimeError("Faust has stopped") from app.crash_reason
 
     async def _sweep(self, store: Store) -> None:
         sweeper = Sweeper(store)
@@ -104,7 +106,7 @@ class _Worker:
                     metrics.EVENTS.labels(feed, "unmatched").inc(amount)
 
     async def _drain(self, app: App, applier: Applier) -> None:
-        """Apply what has been read, publish its scores, and hand the partitions over. None of it is needed for exactness."""
+        """Apply what has been read, publish its scores, and hand the partitions over. Exactness needs none of it."""
         self.monitor.health.ready.report("consumer", "stopping")
         if self._positions:
             assert isinstance(app.consumer, Consumer)

@@ -15,7 +15,7 @@ _IDLE_POLLS = 30
 
 
 def read_topic(settings: Settings, topic: str, follow: bool = False) -> Iterator[list[Any]]:
-    """Lists of records up to the topic's present end, then an empty list; with `follow`, what comes, or an empty list."""
+    """Lists of records up to the present end, then an empty one, then with `follow` what each poll brings."""
     options = {
         "isolation_level": "read_committed",
         "enable_auto_commit": False,

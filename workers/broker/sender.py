@@ -13,7 +13,7 @@ from aiokafka.partitioner import murmur2
 from workers.broker.clients import client_options, describe
 from workers.settings import Settings
 
-# Under the broker's default limit of 1 MB, even if nothing compresses.
+# Under the broker's default limit of 1 MB. Nothing is compressed, so that a consumer needs no codec.
 _BATCH_BYTES = 900_000
 _TIMEOUT = 20
 
@@ -65,7 +65,6 @@ class Sender:
             self._producer = AIOKafkaProducer(
                 **self._options,
                 enable_idempotence=True,
-                compression_type="lz4",
                 max_batch_size=_BATCH_BYTES,
                 request_timeout_ms=10_000,
                 metadata_max_age_ms=30_000,

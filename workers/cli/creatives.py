@@ -41,7 +41,7 @@ def import_(settings: Settings, table: "Table", until: str | None, dry_run: bool
     # A list of drafts may name a creative twice, and then the last stands.
     rows = {
         row.creative.creative_id.encode(): msgspec.json.encode(
-            ImportMessage(row.creative, row.totals and Imported(*msgspec.structs.astuple(row.totals), until=end))
+            ImportMessage(row.creative, Imported(*msgspec.structs.astuple(row.totals), until=end) if row.totals else None)
         )
         for row in table.rows
     }

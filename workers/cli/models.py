@@ -33,7 +33,7 @@ def list_(settings: Settings, form: str) -> None:
     from workers.cli.printing import table_text
     from workers.state.models import KINDS, Registry
 
-    rows = []
+    rows: list[tuple[str, ...]] = []
     with open_store(settings) as store:
         for kind in KINDS:
             registry = Registry(store, kind)
@@ -95,7 +95,7 @@ def publish(settings: Settings, directory: Path, kind: Any) -> None:
     else:
         from model.impressions.default import ImpressionModel
 
-        model, read = ImpressionModel.load(directory), read_impression_model  # type: ignore[assignment]
+        model, read = ImpressionModel.load(directory), read_impression_model
     read(weights := model.to_bytes())  # As the workers will, so that a model they would refuse is refused here.
     with open_store(settings, create=True) as store:
         registry = Registry(store, kind)

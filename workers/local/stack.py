@@ -24,7 +24,8 @@ def local_servers(directory: Path, settings: Settings) -> Iterator[dict[str, str
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts background jobs with it ignored.
     with ExitStack() as servers:
         redis = servers.enter_context(RedisServer(directory / "redis"))
-        kafka = servers.enter_context(open_kafka(directory / "kafka", settings.cache))
+        servers.callback((kafka := open_kafka(directory / "kafka", settings.cache)).stop)
+        kafka.start()
         yield create_topics(kafka, settings) | {"KIKIME_REDIS": redis.url}
 
 

@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 from workers.ops.monitor import Monitor
 from workers.state.feeds import FEEDS
 
-disable_created_metrics()  # type: ignore[no-untyped-call]
+disable_created_metrics()
 
 EVENTS = Counter("kikime_events", "Messages that this worker has read, by what became of them.", ["type", "outcome"])
 SCORES = Counter("kikime_scores_published", "Score messages that this worker has published.")

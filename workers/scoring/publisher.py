@@ -40,7 +40,7 @@ class Publisher:
         self.published = 0
 
     async def publish_some(self, hurry: bool = False) -> bool:
-        """One round: (1) claim, (2) read and score, (3) wait for Kafka, (4) acknowledge. False if there was nothing to do."""
+        """One round: (1) claim, (2) read and score, (3) wait for Kafka, (4) acknowledge. False if idle."""
         self._collect(hurry)
         claim, began = self._outbox.claim(self._version, self._most), time.monotonic()
         model = self._model.get(claim.serving)

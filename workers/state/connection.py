@@ -41,5 +41,5 @@ def connect(settings: Settings) -> Any:
 def memory_reports(client: Any) -> list[dict[str, Any]]:
     """The INFO of each master."""
     if isinstance(client, RedisCluster):
-        return [client.info(target_nodes=node) for node in client.get_primaries()]  # type: ignore[misc]
+        return [client.info(target_nodes=node) for node in client.get_primaries()]
     return [client.info()]

@@ -51,7 +51,8 @@ class EventCounter:
         due = math.ceil(now + settings.click_window + settings.grace)
         generation = settings.user_retention / USER_GENERATIONS
         user_due = math.ceil(now // generation * generation + settings.user_retention)
-        latest, size_names = 0.0, {}
+        latest = 0.0
+        size_names: dict[int, str] = {}
         for batch in batches:
             rows = batch.impressions
             rows["due"], rows["user_field"]["due"] = min(due, 2**32 - 1), min(user_due, 2**32 - 1)

@@ -36,7 +36,7 @@ class Store:
         self.shards = [Shard(settings.prefix, number, shards) for number in range(shards)]
         self.places: list[Place] = [self.home, *self.shards]
 
-    def run(self, script: str, place: Place, *arguments: bytes | str | float) -> Any:
+    def run(self, script: str, place: Place, *arguments: Any) -> Any:
         return run_script(self.redis, script, place, *arguments)
 
     def time(self) -> float:

@@ -28,7 +28,7 @@ def user_counts(
 
 
 def forget_users(store: Store, user: int | None) -> int:
-    """Remove one user's counts, or with None everyone's, and unlink their open impressions. Returns how many entries."""
+    """Remove one user's counts, or with None everyone's, and unlink their open impressions. Returns a count."""
     target = b"" if user is None else user.to_bytes(8, "little")
     removed = 0
     for shard in store.shards:

@@ -1,0 +1,11 @@
+"""Waits for a condition. The limit only ends a test that would hang: nothing here measures speed."""
+
+import time
+
+
+def wait_for(condition, seconds=90, explain=lambda: ""):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"still not so after {seconds} s. {explain()}"
+        time.sleep(0.1)
+    return result
