@@ -9,11 +9,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from schemas.errors import UserError
+
 ARCHITECTURES = ("bert", "xlm-roberta", "roberta")
 _NUMBER_TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 
 
-class EncoderUnavailable(Exception):
+class EncoderUnavailable(UserError):
     """The encoder cannot be fetched or is of a kind that kikime cannot run."""
 
 

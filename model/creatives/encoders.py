@@ -1,82 +1,107 @@
-"""Turns a text into states: one vector for each word, and one for the whole text."""
+"""Turns texts into states: one vector for each word, and one for the whole text."""
 
-from functools import lru_cache
-from typing import Protocol
+import os
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, Protocol
 
 import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
 from model.creatives.checkpoint import Checkpoint, EncoderUnavailable
-from model.creatives.words import Span, plain, readable
+from model.creatives.words import Split
 
-Floats = NDArray[np.float32]
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 NO_ENCODER = "none"
+WORD_WIDTH = 128
+TOKENS_A_BATCH = 256
+
+
+class States(NamedTuple):
+    words: NDArray[np.float32]  # (words, WORD_WIDTH), with a mean square near one.
+    text: NDArray[np.float32]  # (text_width,)
 
 
 class Encoder(Protocol):
     name: str
     fingerprint: str
-    word_width: int
     text_width: int
 
-    def encode(self, text: str, spans: list[Span]) -> tuple[Floats, Floats]:
-        """The words' states, shaped (words, word_width), and the text's. Safe to call from several threads."""
+    def encode(self, texts: list[Split]) -> list[States]:
+        """No text's states depend on the others. Safe to call from several threads."""
         ...
+
+
+class WordEncoder:
+    """Each word has a fixed random vector, so new words need no vocabulary and nothing is downloaded."""
+
+    name = fingerprint = NO_ENCODER
+    text_width = 0
+
+    def encode(self, texts: list[Split]) -> list[States]:
+        return [States(word_identities(text.words), np.zeros(0, np.float32)) for text in texts]
 
 
 class PretrainedEncoder:
     """Frozen contextual states. Raises EncoderUnavailable."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, quantised: bool = True) -> None:
         from tokenizers import Tokenizer
 
         from model.creatives.transformer import MAX_TOKENS, Transformer
 
         checkpoint = Checkpoint(name)
-        depth = checkpoint.architecture.num_hidden_layers
-        self.name, self.fingerprint = name, checkpoint.fingerprint
-        self._text_layers = [round(depth * share) for share in (1 / 3, 2 / 3, 5 / 6, 1)]
-        self._word_layers = [0, round(depth * 2 / 3)]
-        self.word_width = checkpoint.architecture.hidden_size
-        self.text_width = self.word_width * len(self._text_layers)
+        depth, width = checkpoint.architecture.num_hidden_layers, checkpoint.architecture.hidden_size
+        layers = sorted({max(1, round(depth * share)) for share in (1 / 3, 2 / 3, 5 / 6, 1)})
+        self.name, self.text_width = name, width * len(layers)
+        self.fingerprint = checkpoint.fingerprint + ("" if quantised else "-float32")
+        self._narrowing = np.concatenate([word_identities([f"axis {i}"]) for i in range(width)]) / width**0.5
         try:
-            self._transformer = Transformer(checkpoint, depth)
+            self._transformer = Transformer(checkpoint, layers, quantised)
             self._tokenizer = Tokenizer.from_file(str(checkpoint.tokenizer_file))
         except Exception as error:  # Both libraries raise bare exceptions for a damaged file.
             raise EncoderUnavailable(f"The encoder {name} cannot be loaded: {error!r}") from error
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
 
-    def encode(self, text: str, spans: list[Span]) -> tuple[Floats, Floats]:
-        tokens = self._tokenizer.encode(readable(text))
-        states = self._transformer.states(tokens.ids)
-        # A word takes the states of the tokens that overlap it.
-        words, pieces = np.array(spans).reshape(-1, 2), np.array(tokens.offsets)
+    def encode(self, texts: list[Split]) -> list[States]:
+        tokens = [self._tokenizer.encode(text.text) for text in texts]
+
+        def run(batch: list[int]) -> list[States]:
+            layers = [_unit(layer) for layer in self._transformer.states(np.array([tokens[i].ids for i in batch]))]
+            pooled = np.concatenate([layer.mean(axis=1) for layer in layers], axis=1)
+            return [States(self._words(texts[i], tokens[i], layers[0][at]), pooled[at]) for at, i in enumerate(batch)]
+
+        batches = _batches_of_one_length([len(each) for each in tokens])
+        with ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)) as pool:
+            results = zip(batches, pool.map(run, batches), strict=True)
+            by_position = {i: each for batch, states in results for i, each in zip(batch, states, strict=True)}
+        return [by_position[i] for i in range(len(texts))]
+
+    def _words(self, text: Split, tokens: Any, states: NDArray[np.float32]) -> NDArray[np.float32]:
+        """A word is the states of the tokens that overlap it, and its identity, which context would blur."""
+        words, pieces = np.array(text.spans).reshape(-1, 2), np.array(tokens.offsets)
         overlap = (words[:, :1] < pieces[:, 1]) & (pieces[:, 0] < words[:, 1:])
-        by_word = overlap.astype(np.float32) @ _unit(states[self._word_layers]).sum(axis=0)
-        return _unit(by_word), _unit(states[self._text_layers]).mean(axis=1).ravel()
+        return _unit(_unit(overlap.astype(np.float32) @ states @ self._narrowing) + word_identities(text.words))
 
 
-class WordEncoder:
-    """Stands in for a pretrained encoder: each word has a fixed random vector, so new words need no vocabulary."""
-
-    name = fingerprint = NO_ENCODER
-    word_width = 128
-    text_width = 0
-
-    def encode(self, text: str, spans: list[Span]) -> tuple[Floats, Floats]:
-        text = readable(text)
-        vectors = [_random_vector(plain(text[start:end])) for start, end in spans]
-        return np.array(vectors, np.float32).reshape(-1, self.word_width), np.zeros(0, np.float32)
+def word_identities(words: list[str]) -> NDArray[np.float32]:
+    bits = np.unpackbits(np.frombuffer(b"".join(map(mmh3.hash_bytes, words)), np.uint8))
+    return bits.reshape(-1, WORD_WIDTH).astype(np.float32) * 2 - 1
 
 
-@lru_cache(maxsize=16_384)
-def _random_vector(word: str) -> NDArray[np.int8]:
-    return np.unpackbits(np.frombuffer(mmh3.hash_bytes(word), np.uint8)).astype(np.int8) * 2 - 1
+def _batches_of_one_length(lengths: list[int]) -> list[list[int]]:
+    by_length = defaultdict(list)
+    for position, length in enumerate(lengths):
+        by_length[length].append(position)
+    return [
+        positions[start : start + TOKENS_A_BATCH // length]
+        for length, positions in sorted(by_length.items(), reverse=True)
+        for start in range(0, len(positions), TOKENS_A_BATCH // length)
+    ]
 
 
-def _unit(states: Floats) -> Floats:
+def _unit(states: NDArray[np.float32]) -> NDArray[np.float32]:
     """Scaled to a mean square of one."""
     return states / np.sqrt(np.mean(states * states, axis=-1, keepdims=True) + 1e-9)

@@ -16,9 +16,9 @@ _WEIGHT_STEPS = 63
 
 
 class Transformer:
-    """Runs one text a call, on the calling thread, so that a text's states never depend on other texts."""
+    """Runs on the calling thread. Nothing is padded and no scale is shared, so texts cannot affect each other."""
 
-    def __init__(self, checkpoint: Checkpoint, layers: int, quantised: bool = True) -> None:
+    def __init__(self, checkpoint: Checkpoint, layers: list[int], quantised: bool = True) -> None:
         self._checkpoint = checkpoint
         architecture = checkpoint.architecture
         first = 0 if architecture.model_type == "bert" else (architecture.pad_token_id or 0) + 1
@@ -32,10 +32,11 @@ class Transformer:
         graph = _Graph(checkpoint, quantised).serialise(layers)
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
-    def states(self, token_ids: list[int]) -> NDArray[np.float32]:
-        """The embeddings and each layer's output, shaped (layers + 1, tokens, width)."""
-        words = self._checkpoint.rows("embeddings.word_embeddings.weight", token_ids)
-        return self._session.run(None, {"embedded": (words + self._positions[: len(words)])[None]})[0]
+    def states(self, token_ids: NDArray[np.int64]) -> list[NDArray[np.float32]]:
+        """For ids shaped (texts, tokens): each chosen layer's output, shaped (texts, tokens, width)."""
+        words = self._checkpoint.rows("embeddings.word_embeddings.weight", token_ids.ravel().tolist())
+        embedded = words.reshape(*token_ids.shape, -1) + self._positions[: token_ids.shape[1]]
+        return self._session.run(None, {"embedded": embedded})
 
 
 class _Graph:
@@ -45,17 +46,16 @@ class _Graph:
         self._nodes: list[Any] = []
         self._constants: list[TensorProto] = []
 
-    def serialise(self, layers: int) -> bytes:
+    def serialise(self, layers: list[int]) -> bytes:
         states = [self._normalise("embedded", "embeddings")]
-        for layer in range(layers):
+        for layer in range(max(layers)):
             states.append(self._layer(states[-1], f"encoder.layer.{layer}"))
-        output = self._apply("Concat", *states, axis=0)
         width = self._checkpoint.architecture.hidden_size
         graph = helper.make_graph(
             self._nodes,
             "encoder",
-            [helper.make_tensor_value_info("embedded", TensorProto.FLOAT, [1, "tokens", width])],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
+            [helper.make_tensor_value_info("embedded", TensorProto.FLOAT, ["texts", "tokens", width])],
+            [helper.make_tensor_value_info(states[layer], TensorProto.FLOAT, None) for layer in layers],
             self._constants,
         )
         versions = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]

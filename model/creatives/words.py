@@ -3,6 +3,7 @@
 import shlex
 import unicodedata
 from pathlib import Path
+from typing import NamedTuple
 
 import fugashi
 import mmh3
@@ -13,7 +14,12 @@ from schemas.errors import UserError
 # Models read this much of a title or description. Ad platforms allow far less.
 MAX_CHARACTERS = 400
 MAX_WORDS = 96
-Span = tuple[int, int]
+
+
+class Split(NamedTuple):
+    text: str  # As models read it.
+    spans: list[tuple[int, int]]  # Where each word starts and ends, in code points.
+    words: list[str]  # Without differences of width or case.
 
 
 class WordSplitter:
@@ -32,10 +38,9 @@ class WordSplitter:
         except RuntimeError as error:
             raise UserError(f"{user_dictionary} is not a MeCab user dictionary compiled for UniDic.") from error
 
-    def spans(self, text: str) -> list[Span]:
-        """Where each word starts and ends, in code points."""
+    def split(self, text: str) -> Split:
         text = readable(text)
-        spans: list[Span] = []
+        spans = []
         end = 0
         for node in self._tagger(text):
             start = text.find(node.surface, end)
@@ -43,7 +48,8 @@ class WordSplitter:
             if word := node.surface.strip():
                 start += node.surface.index(word)
                 spans.append((start, start + len(word)))
-        return spans[:MAX_WORDS]
+        del spans[MAX_WORDS:]
+        return Split(text, spans, [plain(text[start:end]) for start, end in spans])
 
 
 def readable(text: str) -> str:
