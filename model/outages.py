@@ -21,7 +21,10 @@ def find_outages(hours: NDArray[np.uint32], counts: NDArray[np.int64], now: floa
 
 
 def _of_feed(
-    feed: Literal["clicks", "conversions"], starts: NDArray[np.int64], shown: NDArray[np.int64], heard: NDArray[np.int64]
+    feed: Literal["clicks", "conversions"],
+    starts: NDArray[np.int64],
+    shown: NDArray[np.int64],
+    heard: NDArray[np.int64],
 ) -> list[Outage]:
     if not heard.any():
         return []
@@ -33,6 +36,10 @@ def _of_feed(
         if rate * shown[first:after].sum() < CONCLUSIVE or heard.sum() < CONCLUSIVE:
             continue
         ongoing = after == len(starts)
+        # Conversions that come in batches, dated when they were sent, are late but not lost.
+        made_up = not ongoing and heard[after] - rate * shown[after] > _DEFICIENT * rate * shown[first:after].sum()
+        if feed == "conversions" and made_up:
+            continue
         if first and starts[first] - starts[first - 1] == HOUR:
             first -= bool(heard[first - 1] < _DEFICIENT * expected[first - 1])
         if not ongoing and starts[after] - starts[after - 1] == HOUR:

@@ -112,14 +112,19 @@ def _curves(seen: Floats, room: Floats) -> Floats:
 
 def _arrived(curves: Floats, goal: Ints, start: Ints, end: Ints, time: float) -> Floats:
     """Each cell's curve, averaged over the ages of its impressions."""
+    longest = DELAY_EDGES[(curves < 1).sum(1)]
+    young = np.flatnonzero(end > (time - longest)[goal])
+    curve = goal[young] * DELAY_BUCKETS
     slopes = np.diff(curves) / WIDTHS
     areas = (curves[:, :-1] + curves[:, 1:]) / 2 * WIDTHS
     before = np.cumsum(areas, axis=1) - areas
 
     def area(age: Floats) -> Floats:
         bucket = np.minimum(np.searchsorted(DELAY_EDGES, age, "right") - 1, DELAY_BUCKETS - 1)
-        inside, at = age - DELAY_EDGES[bucket], goal * DELAY_BUCKETS + bucket
+        inside, at = age - DELAY_EDGES[bucket], curve + bucket
         return before.take(at) + inside * (curves[:, :-1].take(at) + slopes.take(at) * inside / 2)
 
-    youngest, oldest = _ages(start, end, time)
-    return np.clip((area(oldest) - area(youngest)) / (oldest - youngest), 0, 1)
+    youngest, oldest = _ages(start[young], end[young], time)
+    share = np.ones(len(goal))
+    share[young] = np.clip((area(oldest) - area(youngest)) / (oldest - youngest), 0, 1)
+    return share

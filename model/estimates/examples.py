@@ -33,6 +33,7 @@ def ledger_of(rows: list[tuple[Creative, Totals | None]], until: datetime | None
     entries = [
         Entry(
             creative,
+            since=until.timestamp() if totals else -np.inf,
             imported=Imported(totals.impressions, totals.clicks, totals.conversions, until=until) if totals else None,
         )
         for creative, totals in rows

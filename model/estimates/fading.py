@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from model.estimates.arrays import Floats, Mask, later_sums, ratio, sums
+from model.estimates.arrays import Floats, Mask, later_sums, ratio
 from model.estimates.drift import Drift, difference
 from model.estimates.history import History
 
@@ -41,10 +41,9 @@ def _decay(history: History, drift: Drift) -> Floats:
 
 def _trust_in_earlier(history: History, weight: Floats, recent: Mask, drift: Drift) -> Floats:
     """1 while the recent rate agrees with the earlier one, and less the further it has credibly moved."""
-    side = history.creative * 2 + recent
-    (old_trials, new_trials), (old, new) = (
-        sums(side, weight * values, 2 * history.creatives).reshape(-1, 2).T
-        for values in (history.trials, history.successes)
+    (old_trials, old), (new_trials, new) = (
+        (history.per_creative(side * history.trials), history.per_creative(side * history.successes))
+        for side in (weight * ~recent, weight * recent)
     )
     moved, chance = difference(old_trials, old, new_trials, new)
     jump = np.maximum(moved - CHANGE_SIGMAS**2 * (chance + drift.between_periods), 0)

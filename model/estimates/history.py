@@ -20,9 +20,9 @@ TICKS = 2**16
 class History:
     """Periods sorted by creative: its import (empty if it has none), then each of its days."""
 
-    creatives: int
     creative: Ints
-    last: Ints  # The position of the creative's latest period.
+    first: Ints  # For each creative, the position of its import.
+    last: Ints  # For each period, the position of its creative's latest.
     streamed: Mask
     day: Ints
     age: Floats  # In days.
@@ -30,29 +30,29 @@ class History:
     successes: Floats
     period_of_row: Ints  # For each row of the tally.
 
-    def per_creative(self, values: Floats) -> Floats:
-        return sums(self.creative, values, self.creatives)
+    def per_creative(self, values: Floats | Mask) -> Floats:
+        return np.add.reduceat(values, self.first, dtype=np.float64)
 
 
 def history_of(tally: Tally, outcome: Outcome, trials: Floats) -> History:
     """`trials` are the outcome's, restated for banner size."""
-    first = np.ones(len(trials), bool)
-    first[1:] = (tally.creative[1:] != tally.creative[:-1]) | (tally.day[1:] != tally.day[:-1])
-    period = np.cumsum(first) + tally.creative
-    count = np.count_nonzero(first) + tally.creatives
+    new_day = np.ones(len(trials), bool)
+    new_day[1:] = (tally.creative[1:] != tally.creative[:-1]) | (tally.day[1:] != tally.day[:-1])
+    period = np.cumsum(new_day) + tally.creative
+    count = np.count_nonzero(new_day) + tally.creatives
     streamed = np.zeros(count, bool)
     streamed[period] = True
-    creative = np.cumsum(~streamed) - 1
+    creative, first = np.cumsum(~streamed) - 1, np.flatnonzero(~streamed)
 
     day = np.zeros(count, np.int64)
     trials, successes = sums(period, trials, count), sums(period, outcome.successes, count)
-    day[period], day[~streamed] = tally.day, tally.imported_day
-    trials[~streamed], successes[~streamed] = outcome.imported_trials, outcome.imported_successes
+    day[period], day[first] = tally.day, tally.imported_day
+    trials[first], successes[first] = outcome.imported_trials, outcome.imported_successes
 
-    rate = ratio(sums(creative, successes, tally.creatives), sums(creative, trials, tally.creatives))
+    rate = ratio(np.add.reduceat(successes, first), np.add.reduceat(trials, first))
     earned = np.rint(trials * streamed * rate[creative] * (TICKS / SUCCESSES_A_DAY)).astype(np.int64)
     last = last_rows(creative)
     later = later_sums(earned, last)
     steps = np.minimum(np.diff(day, append=0) * TICKS, later).clip(0)
     age = np.minimum(later_sums(steps, last) + steps, later) / TICKS
-    return History(tally.creatives, creative, last, streamed, day, age, trials, successes, period)
+    return History(creative, first, last, streamed, day, age, trials, successes, period)

@@ -2,27 +2,27 @@
 
 import numpy as np
 
-from model.estimates.arrays import Floats, Mask, ratio, rounded, sums
+from model.estimates.arrays import Floats, ratio, rounded, sums
+from model.estimates.placements import Placements
 from model.estimates.tally import Tally
 from model.hashing import NO_SIZE
 from schemas.scores import Observed
 
 
-def lifetime(tally: Tally) -> list[Observed | None]:
+def lifetime(tally: Tally, placements: Placements) -> list[Observed | None]:
     imported = [x for o in (tally.clicks, tally.conversions) for x in (o.imported_trials, o.imported_successes)]
-    return _observed(*(tally.per_creative(x) + more for x, more in zip(_columns(tally), imported, strict=True)))
+    return _observed(*(placements.per_creative(placements.earlier + placements.recent) + imported))
 
 
-def within(tally: Tally, rows: Mask) -> list[Observed | None]:
-    return _observed(*(tally.per_creative(column * rows) for column in _columns(tally)))
+def lately(placements: Placements) -> list[Observed | None]:
+    return _observed(*placements.per_creative(placements.recent))
 
 
-def by_size(tally: Tally, size_names: dict[int, str]) -> list[dict[str, Observed]]:
+def by_size(tally: Tally, placements: Placements, size_names: dict[int, str]) -> list[dict[str, Observed]]:
     names = ["unknown" if size == NO_SIZE else size_names.get(size, f"#{size}") for size in tally.sizes]
-    creatives, sizes, pair = tally.placements
     results: list[dict[str, Observed]] = [{} for _ in range(tally.creatives)]
-    rates = _observed(*(sums(pair, column, len(sizes)) for column in _columns(tally)))
-    for creative, size, observed in zip(creatives.tolist(), sizes.tolist(), rates, strict=True):
+    rates = _observed(*(placements.earlier + placements.recent))
+    for creative, size, observed in zip(placements.creative.tolist(), placements.size.tolist(), rates, strict=True):
         if observed:
             results[creative][names[size]] = observed
     return results
@@ -32,15 +32,11 @@ def daily(tally: Tally) -> list[dict[int, Observed]]:
     """Each creative's results by day since the epoch, in order."""
     days, day = np.unique(np.stack([tally.creative, tally.day], axis=1), axis=0, return_inverse=True)
     results: list[dict[int, Observed]] = [{} for _ in range(tally.creatives)]
-    rates = _observed(*(sums(day, column, len(days)) for column in _columns(tally)))
+    rates = _observed(*(sums(day, column, len(days)) for column in tally.counts))
     for (creative, number), observed in zip(days.tolist(), rates, strict=True):
         if observed:
             results[creative][number] = observed
     return results
-
-
-def _columns(tally: Tally) -> list[Floats]:
-    return [tally.clicks.trials, tally.clicks.successes, tally.conversions.trials, tally.conversions.successes]
 
 
 def _observed(impressions: Floats, clicks: Floats, matured: Floats, conversions: Floats) -> list[Observed | None]:

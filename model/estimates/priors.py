@@ -14,6 +14,8 @@ from model.estimates.arrays import Floats, Ints, Mask, last_rows, later_sums, ra
 
 LOWEST_RATE, HIGHEST_RATE = 1e-9, 0.99
 WIDEST = 2.0  # The relative variance of a rate about which nothing is known.
+NARROWEST = 1e-3
+FEWEST_DRAWS = 10  # With fewer, a fitted variance is mostly the default.
 FITTED_CREATIVES = 16_000  # More would not sharpen four numbers.
 
 
@@ -80,7 +82,7 @@ def fit_prior(sample: Sample) -> Prior:
     sample = sample[sample.trials > 0]
     if not len(sample.trials):
         return Prior()
-    rough = _with_baselines(Prior(), sample)
+    rough = _with_baselines(Prior(slope=0), sample)
     return _with_baselines(_with_spreads(rough, _thinned(sample)), sample)
 
 
@@ -127,25 +129,30 @@ def _with_spreads(prior: Prior, sample: Sample) -> Prior:
     scale = np.minimum(1e7 / sample.trials, 1)
     trials, successes = sample.trials * scale, sample.successes * scale
     # A shift of all baselines, the slope, and the log variances; and how far each may be expected to stray.
-    start = np.array([0, prior.slope, np.log(prior.within), np.log(prior.between)])
+    usual = np.array([0, Prior().slope, np.log(prior.within), np.log(prior.between)])
     stray = np.array([1, 0.4, 1.2, 1.2])
 
     def loss(point: Floats) -> float:
         within, between = np.exp(point[2:])
-        rate = baseline * np.exp(point[0] + (point[1] - prior.slope) * tilt)
+        rate = np.minimum(baseline * np.exp(point[0] + (point[1] - prior.slope) * tilt), HIGHEST_RATE)
         siblings = later_sums(testimony(sample.campaign, rate * trials, successes, within), last)
         alpha, beta = beta_prior(rate, siblings, within, between)
         posterior = gammaln(alpha + successes) + gammaln(beta + trials - successes) - gammaln(alpha + beta + trials)
         likelihood = posterior - gammaln(alpha) - gammaln(beta) + gammaln(alpha + beta)
-        return ((((point - start) / stray) ** 2).sum() / 2 - likelihood.sum()) / len(trials)
+        return ((((point - usual) / stray) ** 2).sum() / 2 - likelihood.sum()) / len(trials)
 
-    variances = (np.log(1e-3), np.log(WIDEST))
-    offset = loss(start)
+    # Wild predictions would start the search among clipped rates, so it trusts them less the wider they range.
+    start = usual * [1, 1 / (1 + tilt.var()), 1, 1]
+    variances, offset = (np.log(NARROWEST), np.log(WIDEST)), loss(start)
     best = minimize(
         lambda point: loss(point) - offset,
         start,
-        method="SLSQP",
-        bounds=[(-3, 3), (0.05, 3), variances, variances],
-        options={"eps": 1e-4, "ftol": 1e-5, "maxiter": 40},
+        method="L-BFGS-B",
+        bounds=[(-3, 3), (0.01, 3), variances, variances],
+        # Sparse counts leave the loss nearly flat, so the tolerance is on the whole likelihood, not on each creative's.
+        options={"eps": 1e-5, "ftol": 1e-3 / len(trials), "gtol": 0, "maxiter": 50},
     ).x
-    return Prior(prior.baselines, float(best[1]), float(np.exp(best[2])), float(np.exp(best[3])))
+    # Few draws understate a variance (Bessel: one for each baseline) and leave it in doubt (Student: about two more).
+    draws = np.maximum([len(trials), len(np.unique(last))], FEWEST_DRAWS)
+    within, between = np.exp(best[2:]) * (1 + np.minimum((len(prior.baselines) + 2) / draws, 1))
+    return Prior(prior.baselines, float(best[1]), float(within), float(between))

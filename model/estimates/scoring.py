@@ -10,6 +10,7 @@ from model.estimates import observed
 from model.estimates.arrays import Floats, Mask, rounded, sums
 from model.estimates.history import History
 from model.estimates.levels import Levels, fit_levels
+from model.estimates.placements import placements_of
 from model.estimates.rates import posterior, prediction_of, subjects_of
 from model.estimates.tally import Tally, tally_of
 from model.estimates.wear import recent_periods, worn_out
@@ -40,9 +41,10 @@ def score_ledger(
     ctr, cvr = _rates(estimates.ctr), iter(_rates(estimates.cvr[:, converts]))
     counts = _counts(ledger)
     recent = recent_periods(estimates.clicks)
-    worn = worn_out(tally, estimates.clicks, recent, levels.ctr.drift).tolist()
-    lifetime, lately = observed.lifetime(tally), observed.within(tally, recent[estimates.clicks.period_of_row])
-    by_size = observed.by_size(tally, ledger.size_names)
+    placements = placements_of(tally, recent[estimates.clicks.period_of_row])
+    worn = worn_out(tally, placements, estimates.clicks, recent, levels.ctr.drift).tolist()
+    lifetime, lately = observed.lifetime(tally, placements), observed.lately(placements)
+    by_size = observed.by_size(tally, placements, ledger.size_names)
 
     scores = []
     for i, (entry, has_cvr) in enumerate(zip(ledger.entries, converts.tolist(), strict=True)):
@@ -100,14 +102,15 @@ def _estimate(ledger: Ledger, levels: Levels) -> _Estimates:
     tally = tally_of(ledger, levels.delays)
     for_ctr, for_cvr = subjects_of(ledger)
     alpha, beta, clicks = posterior(levels.ctr, for_ctr, tally, tally.clicks)
-    cvr = _with_mean(*posterior(levels.cvr, for_cvr, tally, tally.conversions)[:2])
+    ctr = _with_mean(alpha, beta)
+    alpha, beta, conversions = posterior(levels.cvr, for_cvr, tally, tally.conversions)
     # The levels may be older than a goal's first conversion, and a model may come from elsewhere.
     converts = (
         np.array([levels.converts(goal) for goal in for_cvr.goals], bool)[for_cvr.goal]
-        | (tally.per_creative(tally.conversions.successes) + tally.conversions.imported_successes > 0)
+        | (conversions.per_creative(conversions.successes) > 0)
         | ~np.isnan(for_cvr.prediction)
     )
-    return _Estimates(tally, clicks, _with_mean(alpha, beta), cvr, converts)
+    return _Estimates(tally, clicks, ctr, _with_mean(alpha, beta), converts)
 
 
 def _with_mean(alpha: Floats, beta: Floats) -> Floats:

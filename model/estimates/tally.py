@@ -1,9 +1,9 @@
 """The part of a ledger that is evidence, as trials and successes by creative, day and banner size."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from model.estimates.arrays import Floats, Ints, Mask, distinct, numbered, sums
 from model.estimates.delays import IMMEDIATE, maturity
@@ -38,12 +38,10 @@ class Tally:
     def per_creative(self, values: Floats) -> Floats:
         return sums(self.creative, values, self.creatives)
 
-    @cached_property
-    def placements(self) -> tuple[Ints, Ints, Ints]:
-        """The creative and size of each pair of them that occurs, and the pair of each row."""
-        width = max(len(self.sizes), 1)
-        pairs, pair = distinct(self.creative * width + self.size)
-        return pairs // width, pairs % width, pair
+    @property
+    def counts(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """Impressions, clicks, matured clicks and conversions."""
+        return self.clicks.trials, self.clicks.successes, self.conversions.trials, self.conversions.successes
 
 
 def goals_of(ledger: Ledger) -> tuple[list[str], Ints]:
@@ -52,35 +50,29 @@ def goals_of(ledger: Ledger) -> tuple[list[str], Ints]:
 
 
 def tally_of(ledger: Ledger, delays: dict[str, list[float]]) -> Tally:
-    cells = ledger.cells
-    since = np.array([entry.since for entry in ledger.entries], np.float64)
-    current = cells["start"] >= since[cells["creative"]]
-    if not current.all():
-        cells = cells[current]
-
+    cells = _evidence(ledger)
     sizes = np.unique(cells["size"])
     days = cells["start"] // DAY
     first_day, width = (days.min(), len(sizes)) if len(days) else (0, 1)
     length = days.max(initial=first_day) - first_day + 1
-    creative = cells["creative"].astype(np.int64)
-    keys, row = distinct((creative * length + days - first_day) * width + np.searchsorted(sizes, cells["size"]))
+    place = (cells["creative"] * length + days - first_day) * width + np.searchsorted(sizes, cells["size"])
+    keys, row = distinct(place)
 
     heard: Mask | bool = True
     for outage in ledger.outages:
         if outage.feed == "clicks":
             heard = heard & ((cells["start"] >= outage.end) | (cells["end"] <= outage.start))
-    impressions, clicks = (sums(row, cells[name] * heard, len(keys)) for name in ("impressions", "clicks"))
-
-    clicked = np.flatnonzero(cells["clicks"])
-    matured, conversions = (sums(row[clicked], x, len(keys)) for x in _conversions(ledger, cells, clicked, delays))
+    counts = (cells["impressions"] * heard, cells["clicks"] * heard, *_conversions(ledger, cells, delays))
+    impressions, clicks, matured, conversions = (sums(row, values, len(keys)) for values in counts)
+    placed, creative = keys // width, keys // (length * width)
 
     shown, chosen, converted, until = _imports(ledger)
     tracked = ~np.isnan(converted)
     return Tally(
         creatives=len(ledger.entries),
-        creative=keys // (length * width),
-        day=keys // width % length + first_day,
-        size=keys % width,
+        creative=creative,
+        day=placed - creative * length + first_day,
+        size=keys - placed * width,
         sizes=sizes.tolist(),
         imported_day=(until // DAY).astype(np.int64),
         clicks=Outcome(impressions, clicks, shown, np.minimum(chosen, shown)),
@@ -88,19 +80,26 @@ def tally_of(ledger: Ledger, delays: dict[str, list[float]]) -> Tally:
     )
 
 
-def _conversions(
-    ledger: Ledger, cells: np.ndarray, clicked: Ints, delays: dict[str, list[float]]
-) -> tuple[Floats, Floats]:
-    """Matured clicks and conversions of the clicked cells."""
+def _evidence(ledger: Ledger) -> dict[str, NDArray]:
+    """The columns of the cells that follow each creative's last edit or import."""
+    cells = {name: np.ascontiguousarray(ledger.cells[name]) for name in ledger.cells.dtype.names or ()}
+    cells["creative"] = cells["creative"].astype(np.int64)
+    current = cells["start"] >= np.array([entry.since for entry in ledger.entries], np.float64)[cells["creative"]]
+    return cells if current.all() else {name: column[current] for name, column in cells.items()}
+
+
+def _conversions(ledger: Ledger, cells: dict[str, NDArray], delays: dict[str, list[float]]) -> tuple[Floats, Floats]:
+    """Each cell's matured clicks and conversions."""
     goals, goal = goals_of(ledger)
-    creative, conversions = cells["creative"][clicked], cells["conversions"][clicked]
+    creative, conversions = cells["creative"], cells["conversions"]
     # Until the stream has carried a conversion of a goal, its silence says nothing: there may be no such feed.
-    tracked = np.array([name in delays for name in goals], bool)[goal] | (sums(creative, conversions, len(goal)) > 0)
+    tracked = np.array([name in delays for name in goals], bool)[goal]
+    tracked[creative[conversions > 0]] = True
     if not tracked.any():
-        return np.zeros(len(clicked)), np.zeros(len(clicked))
+        return np.zeros(len(creative)), np.zeros(len(creative))
     curves = np.array([delays.get(name, IMMEDIATE) for name in goals])
-    share = maturity(ledger, cells["start"][clicked], cells["end"][clicked], curves, goal[creative])
-    return cells["clicks"][clicked] * share * tracked[creative], conversions * (share > 0)
+    share = maturity(ledger, cells["start"], cells["end"], curves, goal[creative])
+    return cells["clicks"] * share * tracked[creative], conversions * (share > 0)
 
 
 def _imports(ledger: Ledger) -> Floats:

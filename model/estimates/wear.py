@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from model.estimates.arrays import Floats, Mask, ratio, sums
+from model.estimates.arrays import Floats, Mask, ratio
 from model.estimates.drift import Drift
 from model.estimates.history import History
+from model.estimates.placements import Placements
 from model.estimates.tally import Tally
 
 RECENT_DAYS = 7
@@ -14,27 +15,19 @@ SIGMAS = 2.33
 
 def recent_periods(history: History) -> Mask:
     """The last seven days of age, or the later half of a shorter life."""
-    life = np.zeros(history.creatives)
-    np.maximum.at(life, history.creative, history.age * history.streamed)
+    life = np.maximum.reduceat(history.age * history.streamed, history.first)
     return history.streamed & (history.age <= np.minimum(life / 2, RECENT_DAYS - 1)[history.creative])
 
 
-def worn_out(tally: Tally, history: History, recent: Mask, drift: Drift) -> Mask:
+def worn_out(tally: Tally, placements: Placements, history: History, recent: Mask, drift: Drift) -> Mask:
     """Recent days are held against earlier ones size by size, so that a new mix of sizes is not taken for wear."""
-    clicks, rows = tally.clicks, recent[history.period_of_row]
-    creative, _, pair = tally.placements
-    (old_trials, new_trials), (old, new) = (
-        sums(pair * 2 + rows, values, 2 * len(creative)).reshape(-1, 2).T
-        for values in (clicks.trials, clicks.successes)
-    )
-    by_size = _shortfall(old_trials, old, new_trials, new)
-    shortfall, variance = (sums(creative, values, tally.creatives) for values in by_size)
+    shortfall, variance = placements.per_creative(_shortfall(*placements.earlier[:2], *placements.recent[:2]))
 
     # A report names no sizes, so a fall since then must show both as counted and as restated.
-    new = history.per_creative(history.successes * recent)
+    shown, new = placements.per_creative(placements.recent[:2])
     counted, restated = (
-        _credible(*_shortfall(clicks.imported_trials, clicks.imported_successes, trials, new), drift)
-        for trials in (tally.per_creative(clicks.trials * rows), history.per_creative(history.trials * recent))
+        _credible(*_shortfall(tally.clicks.imported_trials, tally.clicks.imported_successes, trials, new), drift)
+        for trials in (shown, history.per_creative(history.trials * recent))
     )
     return _credible(shortfall, variance, drift) | (counted & restated)
 
