@@ -25,7 +25,9 @@ def name_cells(grid: Grid, positions: dict[str, list[int]]) -> pl.DataFrame:
     """The grid's cells, and beside them each of kikime's columns: null where it is empty. Counts stay as written."""
     named = {name: pl.lit(None, pl.String) for name in ("creative_id", *TEXTS, *ATTRIBUTES, *COUNTS, "date")}
     for name, found in positions.items():
-        cells = [pl.col(cell_name(position)).str.strip_chars() for position in found]
+        cells = [pl.col(cell_name(position)).str.strip_chars("\0").str.strip_chars() for position in found]
+        if name in TEXTS or name in ATTRIBUTES:
+            cells = list(map(_composed, cells))
         # In a plain list of drafts, every line is somebody's draft.
         literal = name == "title" and len(found) == 1 and "impressions" not in positions
         texts = [cell.replace("" if literal else ["", *DASHES], None) for cell in cells]
@@ -56,6 +58,12 @@ def check_cells(rows: pl.DataFrame, grid: Grid, positions: dict[str, list[int]])
     gender = pl.col("target_gender").str.normalize("NFKC").str.to_lowercase()
     refuse(rows, ~gender.is_in(list(_GENDER_OF)), "target_gender is {target_gender}, not all, female or male")
     return rows.with_columns(gender.replace(_GENDER_OF))
+
+
+def _composed(text: pl.Expr) -> pl.Expr:
+    """Joins the accents that macOS stores apart. Other text is spared, since NFC also swaps some kanji in names."""
+    apart = pl.when(text.str.contains("[\u0300-\u036f\u3099\u309a]")).then(text)
+    return apart.str.normalize("NFC").fill_null(text)
 
 
 def _plain_ids(ids: pl.Series) -> pl.Series:

@@ -47,7 +47,7 @@ def settle_counts(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
             )
             values = rows[f"{name}_value"].drop_nulls()
             # Pivot tables leave zeros blank. In a column that does write 0, a blank means something else.
-            blank_is_zero = has_results & (text == "") & pl.lit(len(values) > 0 and 0 not in values)
+            blank_is_zero = has_results & (text == "") & pl.lit(len(values) > 0 and values.min() != 0)
             dash_is_zero = has_results & text.is_in(DASHES) & pl.lit(len(values) > 0 or name != "conversions")
             account.note(rows, blank_is_zero, f"blank {name} read as 0")
             value = pl.when(blank_is_zero | dash_is_zero).then(0.0).otherwise(value)

@@ -11,8 +11,8 @@ from typing import IO
 # This pattern serves both Python and polars.
 GUARDED = (
     r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠]"  # Formulas.
-    r"|\s*(?:0\d+|\d{12,}|[\d$¥￥(.]*\d[\d\s]*[.,/:%)eE\-][\d\s.,/:%)eE+\-]*|[$¥￥.]\d+"  # Numbers, dates, times.
-    r"|\d+年\d+月(?:\d+日)?|\d+月\d+日|(?i:true|false)"
+    r"|\s*[$¥￥(.]*\d[\d\s]*[.,/:%)eE\-][\d\s.,/:%)eE+\-]*$"  # Numbers, dates and times.
+    r"|\s*(?:0\d+|\d{12,}|[$¥￥.]\d+|\d+年\d+月(?:\d+日)?|\d+月\d+日|(?i:true|false)"
     r"|(?i:(?:\d+[ \-])?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[ \-]?\d+)"
     r"|#[A-Z/0]+[!?]?)\s*$)"  # Error values.
 )

@@ -1,37 +1,35 @@
 """Opens a table by what its bytes are, whatever its name says."""
 
 import gzip
-import io
 import re
-import zipfile
 import zlib
+from math import inf
 from pathlib import Path
 from typing import Any
 
 import charset_normalizer
-import fastexcel
 import msgspec
 import polars as pl
 
-from model.tables.account import list_headers, quote
 from model.tables.columns import Columns
 from model.tables.delimited import read_delimited
-from model.tables.grid import HEADER_WITHIN, Grid, cell_name, check_width, find_header, number_rows
+from model.tables.grid import MAX_BYTES, Grid, cell_name, check_size, check_width, number_rows
+from model.tables.workbooks import SIGNATURES, read_workbook
 from schemas.errors import UserError
 
-MAX_BYTES = 512 * 1024 * 1024
-
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp932", "euc_jp", "cp1252"]
-_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp932", "euc_jp", "cp1252"]
+_KANA = re.compile("[ぁ-ヶ]{2}")
 
 
 def read_grid(path: Path, columns: Columns, sheet: str | None) -> Grid:
     data = _read_bytes(path)
-    if data.startswith((_ZIP, _OLD_EXCEL)):
-        return _read_workbook(data, columns, sheet)
+    if data.startswith(SIGNATURES):
+        return read_workbook(data, columns, sheet)
     if data.startswith(b"PAR1"):
         return _read_parquet(data)
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    # Ads are full of symbols, so no reading is too messy. Neither valid UTF-8 nor kana come about by chance.
+    readings = charset_normalizer.from_bytes(data, threshold=inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    decoded = min(readings, key=lambda r: (r.encoding != "utf_8", not _KANA.search(str(r))), default=None)
     if decoded is None:
         raise UserError("it is not a table in a known format or encoding: save it as CSV in UTF-8, or as xlsx")
     text = str(decoded).removeprefix("\ufeff")
@@ -44,47 +42,15 @@ def read_grid(path: Path, columns: Columns, sheet: str | None) -> Grid:
 
 def _read_bytes(path: Path) -> bytes:
     try:
-        _check_size(path.stat().st_size)
+        check_size(path.stat().st_size)
         with path.open("rb") as file:
             data = (gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file).read(MAX_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UserError(f"the gzip file is damaged: {error}") from None
     except OSError as error:
         raise UserError(error.strerror) from None
-    _check_size(len(data))
+    check_size(len(data))
     return data
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise UserError(f"it holds more than {MAX_BYTES >> 20} MB, the limit: split it by campaign")
-
-
-def _read_workbook(data: bytes, columns: Columns, wanted: str | None) -> Grid:
-    try:
-        if data.startswith(_ZIP):
-            _check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()))
-        book = fastexcel.read_excel(data)
-        if wanted and wanted not in book.sheet_names:
-            raise UserError(f"there is no sheet {quote(wanted)}; the sheets are {list_headers(book.sheet_names)}")
-        names = [wanted] if wanted else book.sheet_names
-        sheets = [book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names]
-        shown = {s.name: s.to_polars() for s in sheets if s.height and s.width and (wanted or s.visible == "visible")}
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise UserError("it cannot be opened as a workbook: it is damaged, has a password, or is an archive") from None
-    grids = {name: _read_sheet(name, cells.fill_null(""), columns) for name, cells in shown.items()}
-    if not grids:
-        raise UserError("the workbook is empty")
-    with_ads = [name for name, grid in grids.items() if columns.fit(grid.header)[0]]
-    if len(with_ads) > 1:
-        raise UserError(f"several sheets hold ads: choose one of {list_headers(with_ads)} with --sheet")
-    return max(grids.values(), key=lambda grid: columns.fit(grid.header))
-
-
-def _read_sheet(name: str, cells: pl.DataFrame, columns: Columns) -> Grid:
-    position = find_header(cells.head(HEADER_WITHIN).rows(), columns)
-    header = [cell.strip() for cell in cells.row(position)]
-    return Grid(f"sheet {quote(name)}", header, number_rows(cells[position + 1 :], position + 2), stores_doubles=True)
 
 
 def _read_parquet(data: bytes) -> Grid:
@@ -99,7 +65,7 @@ def _read_parquet(data: bytes) -> Grid:
 
 def _as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype == pl.Duration:
-        return pl.Series(column.name, [_json_text(value) for value in column.to_list()], pl.String)
+        return _json_column(column.name, column.to_list())
     return column.cast(pl.String)
 
 
@@ -120,14 +86,19 @@ def _read_json(text: str) -> Grid:
     header = list(dict.fromkeys(key for record in records.values() for key in record))
     check_width(len(header))
     cells = [
-        pl.Series(cell_name(position), [_json_text(record.get(key)) for record in records.values()], pl.String)
+        _json_column(cell_name(position), [record.get(key) for record in records.values()])
         for position, key in enumerate(header)
     ]
     return Grid("JSON", header, pl.DataFrame([pl.Series("row", list(records), pl.UInt32), *cells]))
 
 
-def _json_text(value: object) -> str | None:
+def _json_column(name: str, values: list[Any]) -> pl.Series:
+    plain = (str, type(None))
+    return pl.Series(name, [value if type(value) in plain else _json_text(value) for value in values], pl.String)
+
+
+def _json_text(value: object) -> str:
     """A list of headlines is joined as several headline columns are."""
-    if isinstance(value, list) and all(isinstance(part, str) for part in value):
+    if isinstance(value, list) and all(isinstance(part, str | None) for part in value):
         return " ".join(filter(None, value))
-    return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()
+    return str(value) if type(value) is int else msgspec.json.encode(value).decode()

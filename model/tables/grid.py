@@ -10,6 +10,7 @@ from schemas.errors import UserError
 
 HEADER_WITHIN = 100
 MAX_COLUMNS = 2_000
+MAX_BYTES = 512 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ def cell_name(position: int) -> str:
 
 def number_rows(cells: pl.DataFrame, first: int) -> pl.DataFrame:
     return cells.rename({name: cell_name(n) for n, name in enumerate(cells.columns)}).with_row_index("row", first)
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise UserError(f"it holds more than {MAX_BYTES >> 20} MB, the limit: split it by campaign")
 
 
 def check_width(width: int) -> None:

@@ -6,22 +6,12 @@ import polars as pl
 
 from model.tables.account import Account, refuse
 from model.tables.columns import ATTRIBUTES, COUNTS, TEXTS
+from model.tables.dates import date_order
 from model.tables.other_rows import TOTAL, TOTAL_LABEL
 from schemas.errors import UserError
 
 Counting = Literal["daily", "cumulative"]
 
-_DATE_FORMATS = (
-    "%Y-%m-%d",
-    "%Y/%m/%d",
-    "%Y年%m月%d日",
-    "%Y%m%d",
-    "%d.%m.%Y",
-    "%m/%d/%Y",
-    "%d/%m/%Y",
-    "%d %b %Y",
-    "%b %d, %Y",
-)
 # Daily counts that never fall, and rise this often, are too unlikely to add up unasked.
 _TELLING_RISES = 10
 
@@ -40,9 +30,9 @@ def merge_rows(rows: pl.DataFrame, other_cells: list[str], counting: Counting | 
     rows = rows.with_columns(key=pl.col("row").first().over(key))
     if rows["key"].n_unique() == rows.height:
         return rows
-    rows = rows.with_columns(day=_parse_dates(rows["date"]))
-    rows = _drop_subtotals(rows, other_cells, account)
+    rows = rows.with_columns(day=date_order(rows["date"]))
     rows = _drop_duplicates(rows, other_cells, account)
+    rows = _drop_subtotals(rows, other_cells, account)
     rows = _drop_earlier_texts(rows, counting, account)
     if counting == "cumulative":
         refuse(rows, pl.col("day").is_null(), "cumulative counts need a date such as 2027-01-31 in every row")
@@ -50,16 +40,6 @@ def merge_rows(rows: pl.DataFrame, other_cells: list[str], counting: Counting | 
     elif counting is None and _looks_cumulative(rows):
         raise UserError("the counts only ever rise, as running totals do: give --counts cumulative or --counts daily")
     return _add_up(rows, account)
-
-
-def _parse_dates(dates: pl.Series) -> pl.Series:
-    """The dates in the first format that fits them all, or else nulls. They only serve to put rows in order."""
-    written = dates.drop_nulls().unique()
-    for pattern in _DATE_FORMATS:
-        days = written.str.to_date(pattern, strict=False, exact=False)
-        if len(days) and not days.null_count():
-            return dates.replace_strict(written, days, default=None)
-    return pl.repeat(None, len(dates), dtype=pl.Date, eager=True)
 
 
 def _drop_subtotals(rows: pl.DataFrame, other_cells: list[str], account: Account) -> pl.DataFrame:
@@ -85,7 +65,7 @@ def _drop_duplicates(rows: pl.DataFrame, other_cells: list[str], account: Accoun
         message = (
             "{creative_id} has other counts for {date} in an earlier row: keep one, or add the column that parts them"
         )
-        refuse(rows, differs & pl.col("creative_id").is_not_null(), message)
+        refuse(rows, differs & pl.col("creative_id").is_not_null() & pl.col("date").is_not_null(), message)
     if rows.select(differs.any()).item():
         # The column that told the rows apart is gone, so equal rows are parts that happen to be equal.
         return rows
@@ -100,7 +80,8 @@ def _drop_earlier_texts(rows: pl.DataFrame, counting: Counting | None, account: 
     text, day = pl.struct(TEXTS), pl.col("day")
     is_old = text != text.sort_by("day").last().over("key")
     undecided = is_old & (day.is_null() | (day == day.max().over("key")))
-    refuse(rows, undecided | (edited & day.is_null()), "another row has the id {creative_id} with a different text")
+    message = "{creative_id} has another text in another row, and no date such as 2027-01-31 shows which is later"
+    refuse(rows, undecided | (edited & day.is_null()), message)
     if counting == "cumulative":
         refuse(rows, is_old, "the text of {creative_id} changes, so its running totals mix two ads")
     return account.leave_out(rows, is_old, "the ad's text was changed later")
@@ -116,6 +97,8 @@ def _looks_cumulative(rows: pl.DataFrame) -> bool:
 
 def _add_up(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
     labels = [name for name in ATTRIBUTES if name in account.columns]
+    # Some days' conversions, set against all days' clicks, would understate the rate.
+    has_gap = (pl.col("conversions").is_null() & (pl.col("clicks") > 0)).any()
     creatives = (
         rows.group_by("key")
         .agg(
@@ -124,9 +107,11 @@ def _add_up(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
             *(pl.col(name).cast(pl.Float64).sum() for name in COUNTS),
             *(pl.col(name).count().alias(f"{name}_known") for name in COUNTS),
             *((pl.col(name).drop_nulls().n_unique() > 1).alias(f"{name}_varies") for name in labels),
+            has_gap=has_gap,
         )
         .sort("key")
         .with_columns(pl.when(pl.col(f"{name}_known") > 0).then(pl.col(name).round(6)) for name in COUNTS)
+        .with_columns(pl.when(~pl.col("has_gap")).then("conversions"))
     )
     refuse(creatives, pl.max_horizontal(COUNTS) > 2**53, "this creative's counts add up to more than 2^53")
     if creatives.height < rows.height:

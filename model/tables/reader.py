@@ -56,7 +56,8 @@ def read_table(
 
 
 def _read(grid: Grid, positions: dict[str, list[int]], decimal: str | None, counting: Counting | None) -> Table:
-    has_results = "impressions" in positions and "clicks" in positions
+    missing = [name for name in ("impressions", "clicks") if name not in positions]
+    has_results = not missing
     if not has_results:
         positions = {name: found for name, found in positions.items() if name not in (*COUNTS, "date", "segment")}
     used = [position for found in positions.values() for position in found]
@@ -66,6 +67,8 @@ def _read(grid: Grid, positions: dict[str, list[int]], decimal: str | None, coun
         {name: [grid.header[position] for position in found] for name, found in positions.items()},
         [grid.header[position] for position in unused if grid.header[position]],
     )
+    if len(missing) == 1:
+        account.notes.append(f"No results were read: name the column of {missing[0]} with --column {missing[0]}=HEADER")
     rows = drop_untitled(name_cells(grid, positions), grid, used, account)
     if rows.is_empty():
         raise UserError("no row under the header has a title")
