@@ -25,8 +25,8 @@ def simpson(impressions: int, seed: int) -> tuple[bool, bool]:
 def wear(each_day: int, course: np.ndarray, mix: np.ndarray) -> tuple[float, float]:
     """The share flagged, and the median of estimate over truth, when ads of 2% follow `course` and `mix`."""
     creatives = [ad.creative for ad in simulate_ads(4000)]
-    ctr = 0.02 * np.broadcast_to(course, (len(creatives), DAYS))
-    shown = np.broadcast_to(np.stack([mix, 1 - mix], axis=-1) * each_day, (len(creatives), DAYS, 2))
+    ctr = 0.02 * np.broadcast_to(course, (len(creatives), len(mix)))
+    shown = np.broadcast_to(np.stack([mix, 1 - mix], axis=-1) * each_day, (*ctr.shape, 2))
     scores = score_account(daily_ledger(creatives, shown, ctr[:, :, None] * EFFECTS))
     truth = ctr[:, -1] * (np.array([mix.mean(), 1 - mix.mean()]) @ EFFECTS)
     return float(np.mean([s.worn_out for s in scores])), float(np.median([s.ctr.mean for s in scores] / truth))
@@ -42,6 +42,7 @@ def main() -> None:
         "steady": (np.ones(DAYS), even),
         "days that vary by 10%": (np.random.default_rng(0).lognormal(0, 0.1, (4000, DAYS)), even),
         "days that vary by 25%": (np.random.default_rng(0).lognormal(0, 0.25, (4000, DAYS)), even),
+        "weekends down 30%": (np.where(day % 7 < 5, 1, 0.7), even),
         "moved to the poor size": (np.ones(DAYS), np.where(day < DAYS - 7, 0.1, 0.9)),
         "down 30% for a week": (np.where(day < DAYS - 7, 1, 0.7), even),
         "halved for a week": (np.where(day < DAYS - 7, 1, 0.5), even),
@@ -52,6 +53,8 @@ def main() -> None:
     for name, history in histories.items():
         results = (wear(each_day, *history) for each_day in (200, 2000, 20_000))
         print(f"{name:24}", *(f"{flagged:8.2%} ({ratio:.2f})" for flagged, ratio in results))
+    first_week = (wear(each_day, np.where(day[:7] < 5, 1, 0.7), even[:7]) for each_day in (200, 2000, 20_000))
+    print(f"{'a first weekend down 30%':24}", *(f"{flagged:8.2%} ({ratio:.2f})" for flagged, ratio in first_week))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from timeit import repeat
+from timeit import repeat, timeit
 
 import msgspec
 import numpy as np
@@ -35,19 +35,22 @@ def account(creatives: int, days: int) -> Ledger:
 
 
 def milliseconds(work: Callable[[], object]) -> str:
-    return f"{1000 * np.median(repeat(work, number=1, repeat=3)):10.1f}"
+    """The median of nine runs, or one run if that takes long."""
+    first = timeit(work, number=1)
+    return f"{1000 * (first if first > 0.7 else np.median(repeat(work, number=1, repeat=9))):10.1f}"
 
 
 def main() -> None:
     print("creatives  cells each     fit ms   score ms   means ms compare ms  levels kB")
-    for creatives, days in ((1, 10), (1000, 1), (1000, 10), (1000, 100), (100_000, 10)):
+    for creatives, days in ((1, 10), (1000, 10), (1000, 100), (100_000, 10)):
         ledger = account(creatives, days)
         levels = fit_levels(ledger)
         score = partial(score_ledger, ledger, levels, "1", 1, datetime.now(UTC))
-        work = partial(fit_levels, ledger), score, partial(mean_rates, ledger, levels), partial(compare, score())
+        scores = score()
+        work = partial(fit_levels, ledger), score, partial(mean_rates, ledger, levels), partial(compare, scores)
         size = len(msgspec.json.encode(levels)) / 1000
         print(f"{creatives:9}  {3 * days:10}", *map(milliseconds, work), f"{size:10.0f}")
-    together = [msgspec.structs.replace(each, campaign_id="one", conversion_goal=None) for each in score()]
+    together = [msgspec.structs.replace(each, campaign_id="one", conversion_goal=None) for each in scores]
     print(f"compare, {len(together)} in one campaign: {milliseconds(partial(compare, together)).strip()} ms")
 
 
