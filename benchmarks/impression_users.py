@@ -15,8 +15,8 @@ HOURS = 72
 SPILL = 0.3
 
 
-def simulate(rows: int, seed: int = 0, half_life: float = 24.0, user_spread: float = 0.0) -> pl.DataFrame:
-    """`half_life` is the memory's, in hours. `user_spread` is a taste for clicking that no column shows."""
+def simulate(rows: int, seed: int = 0, half_life: float = 24.0) -> pl.DataFrame:
+    """`half_life` is the memory's, in hours."""
     random = np.random.default_rng(seed)
     users, creatives = max(rows // 25, 1), CAMPAIGNS * CREATIVES_PER_CAMPAIGN
     activity = random.lognormal(0, 0.8, users)
@@ -43,7 +43,6 @@ def simulate(rows: int, seed: int = 0, half_life: float = 24.0, user_spread: flo
         + random.normal(0, 0.2, MODELS)[model]
         + np.array([0.0, 0.4, -0.2])[size]
         + affinity[campaign, site]
-        + random.normal(0, 1, users)[user] * user_spread
         - random.uniform(0.5, 1.1, creatives)[creative] * np.log1p(own + SPILL * (siblings - own))
     )
     rates = 1 / (1 + np.exp(-logits))

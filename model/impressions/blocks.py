@@ -11,13 +11,14 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
 import polars as pl
 
 from model.impressions.features import plain_name
 from schemas.errors import UserError
 
 LINE = "\x00line"
-BLOCK_CHARACTERS = 8 << 20
+BLOCK_CHARACTERS = 4 << 20
 MAX_LINE_CHARACTERS = 1 << 20
 HEADER_SEARCH_LINES = 30
 
@@ -30,8 +31,9 @@ def read_blocks(path: Path, is_header: Callable[[list[str]], bool], expected: st
             text = io.TextIOWrapper(source, encoding="utf-8-sig")
             names, separator, line = _header(text, is_header, expected)
             while block := _next_block(text):
-                yield _cells(block, names, separator, line)
-                line += block.count("\n")
+                lines = _count(block, "\n") + (not block.endswith(b"\n"))
+                yield _cells(block, names, separator, range(line, line + lines))
+                line += lines
     except UnicodeDecodeError:
         raise UserError(f"{path}: not UTF-8 text; save it as CSV in UTF-8") from None
     except (OSError, EOFError, zlib.error) as error:
@@ -59,33 +61,37 @@ def _line(text: TextIO) -> str:
     return line
 
 
-def _next_block(text: TextIO) -> str:
+def _next_block(text: TextIO) -> bytes:
     block = text.read(BLOCK_CHARACTERS) + _line(text)
     rest = ""
     if '"' in block and block.count('"') % 2:
         while rest.count('"') % 2 == 0 and len(rest) < csv.field_size_limit() and (line := _line(text)):
             rest += line
-    return block + rest
+    return (block + rest).encode()
 
 
-def _cells(block: str, names: list[str], separator: str, first_line: int) -> pl.DataFrame:
+def _count(block: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))  # Ten times as fast as bytes.count.
+
+
+def _cells(block: bytes, names: list[str], separator: str, lines: range) -> pl.DataFrame:
     schema = {name or f"\x00{position}": pl.String for position, name in enumerate(names)}
     try:
-        cells = pl.read_csv(block.encode(), has_header=False, separator=separator, schema=schema)
+        cells = pl.read_csv(block, has_header=False, separator=separator, schema=schema)
     except pl.exceptions.PolarsError:
         cells = pl.DataFrame()
     # polars pads short rows and numbers no lines, so only a block that is plainly regular is left to it.
-    lines = block.count("\n") + (not block.endswith("\n"))
-    if len(cells) == lines and (
-        not cells[:, -1].has_nulls() or ('"' not in block and block.count(separator) == lines * (len(names) - 1))
+    if len(cells) == len(lines) and (
+        not cells[:, -1].has_nulls()
+        or (b'"' not in block and _count(block, separator) == len(lines) * (len(names) - 1))
     ):
-        cells = cells.with_columns(pl.int_range(first_line, first_line + lines).alias(LINE))
+        cells = cells.with_columns(pl.int_range(lines.start, lines.stop).alias(LINE))
     else:
-        rows = list(_irregular_rows(block, len(names), separator, first_line))
+        rows = list(_irregular_rows(block.decode(), len(names), separator, lines.start))
         cells = pl.DataFrame(rows, schema={**schema, LINE: pl.Int64}, orient="row")
     cells = cells.select(*(pl.nth(i) for i, name in enumerate(names) if name), LINE)
     texts = pl.col(pl.String)
-    if any(mark in block for mark in ' "\t\u00a0\u3000') or len(cells) != lines:
+    if any(mark in block for mark in b' "\t') or not block.isascii():
         cells = cells.with_columns(texts.str.strip_chars().replace("", None))
     return cells.filter(pl.any_horizontal(texts.is_not_null())) if cells[:, 0].has_nulls() else cells
 

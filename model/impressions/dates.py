@@ -13,7 +13,7 @@ from schemas.times import to_micros
 
 COMPACT = {8: ("%y%m%d%H", "%Y%m%d"), 10: ("%Y%m%d%H",), 12: ("%Y%m%d%H%M",), 14: ("%Y%m%d%H%M%S",)}
 YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?!\d)")
-NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 JAPANESE = str.maketrans({"年": "-", "月": "-", "日": " ", "時": "h", "分": "m", "秒": "s"})
 # Before March 1973 a number is more likely a spreadsheet's day number, and a date a placeholder.
 EARLIEST_MICROS = 1e14
@@ -51,7 +51,7 @@ class Dates:
                 return
 
     def _spelled(self, text: str) -> str:
-        if NUMBER.fullmatch(text) and not YEAR_LAST.match(text) and text.count(".") < 2:
+        if NUMBER.fullmatch(text):
             raise DateError(text, "is neither YYMMDDHH nor a time since the epoch")
         if match := YEAR_LAST.match(text):
             if self.day_first is None and int(match[1]) != int(match[3]):
@@ -60,10 +60,11 @@ class Dates:
                 raise DateError(text, "may have the year first or last; write it as YYYY-MM-DD HH:MM")
             if int(match[3 if self.day_first else 1]) > 12:
                 raise DateError(text, "has the day and the month in another order than the rest")
+        day_first = bool(match and self.day_first)
         try:
             # What the text leaves out comes from the default, so two defaults expose half a date.
             first, second = (
-                parser.parse(text.translate(JAPANESE), default, dayfirst=bool(match and self.day_first), tzinfos=_utc)
+                parser.parse(text.translate(JAPANESE), default=default, dayfirst=day_first, tzinfos=_utc)
                 for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
             )
             if first == second:

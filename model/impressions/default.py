@@ -19,7 +19,7 @@ FORMAT = ModelFormat("impression model", 1, "impression-model.safetensors")
 PRIOR_CLICKS = 30.0
 SHIFTS = np.linspace(-16, 16, 65)
 LOGIT_LIMIT = 14.0
-TABLES = ("slopes", "weights", "embeddings")
+TABLES = ("slopes", "weights", "embeddings", "crosses")
 
 
 class Summary(Struct):

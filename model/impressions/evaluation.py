@@ -60,7 +60,7 @@ def evaluate(
         rows, split = len(spool), len(spool) * 3 // 4
         clicks = sum(int(labels.sum()) for _, labels in spool.batches(0, split))
         require_both_outcomes(f"{path}, first three quarters", split, clicks)
-        sample, positions, users = _sample(read(), rows)
+        sample, positions, users = _sample(read(), max(SAMPLE_ROWS, 2 * paper_rows) / rows)
         labels, test = sample["click"].to_numpy(), positions >= split
         require_both_outcomes(f"{path}, last quarter", int(test.sum()), int(labels[test].sum()))
         report("Training the default model")
@@ -80,7 +80,8 @@ def evaluate(
     training = training if filtered else ~test
     training[np.flatnonzero(training)[np.argsort(users[training], kind="stable")][paper_rows:]] = False
     inputs = scaled_features(sample, training)
-    train_windows, test_windows = windows_of(users, training), windows_of(users, np.ones_like(test))
+    times = sample["timestamp"].fill_null(0).to_numpy()
+    train_windows, test_windows = windows_of(users, times, training), windows_of(users, times, np.ones_like(test))
     test_windows = test_windows[test[test_windows.max(axis=1)]]
     checkpoints = sorted({-(-iterations * step // CHECKPOINTS) for step in range(1, CHECKPOINTS + 1)})
     for name in NETWORKS:
@@ -95,9 +96,8 @@ def evaluate(
     return Evaluation(split, rows - split, int(test.sum()), int(training.sum()), filtered, checkpoints, results)
 
 
-def _sample(chunks: Iterator[pl.DataFrame], rows: int) -> tuple[pl.DataFrame, NDArray[np.int64], NDArray[np.uint64]]:
+def _sample(chunks: Iterator[pl.DataFrame], share: float) -> tuple[pl.DataFrame, NDArray[np.int64], NDArray[np.uint64]]:
     """Rows chosen by user, their positions in the log, and their users; a row with no user is one of its own."""
-    share = min(SAMPLE_ROWS / rows, 1.0)
     frames, positions, users, first = [], [], [], 0
     for chunk in chunks:
         keys = user_keys(chunk, seed=0)

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import mmh3
 import polars as pl
 
+from model.impressions.ahead import read_ahead
 from model.impressions.blocks import LINE, read_blocks
 from model.impressions.dates import DateError, Dates
 from model.impressions.features import UNKNOWN_DEVICE, plain_name
@@ -55,7 +56,7 @@ def read_log(path: Path | str, timezone: tzinfo | str = UTC, *, labels: bool | N
     path = Path(path)
     dates = Dates(_zone(timezone), _all_times(path))
     stem = None
-    for cells in _blocks(path):
+    for cells in read_ahead(_blocks(path)):
         if cells.is_empty():
             continue
         # A log without ids gets the same ones whenever it is read, and another log gets others.
@@ -183,6 +184,9 @@ class _Chunk:
         return pixels.cast(pl.Int32)
 
     def _clicks(self) -> pl.Series:
+        texts = self.cells[self.columns["click"]]
+        if not texts.has_nulls() and ((clicks := texts == "1") | (texts == "0")).all():
+            return clicks
         texts = self._text("click", required=True).str.to_lowercase()
         clicks = texts.replace_strict(CLICKS, default=None, return_dtype=pl.Boolean)
         self._refuse("click", clicks.is_null(), "is neither 0 nor 1")

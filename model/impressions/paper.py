@@ -46,6 +46,8 @@ class LstmLayer(nn.Module):
         super().__init__()
         self.from_input = nn.Linear(inputs, 4 * UNITS)
         self.from_hidden = nn.Linear(UNITS, 4 * UNITS, bias=False)
+        # Half-open gates quarter the signal in each layer. From torch's smaller start, SGD hardly moves three of them.
+        nn.init.normal_(self.from_input.weight, std=3 / inputs**0.5)
         self.peepholes = nn.Parameter(torch.zeros(3, UNITS))
 
     def forward(self, steps: list[Tensor]) -> list[Tensor]:

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from model.impressions.columns import hash_column
+from model.impressions.columns import Memo
 from model.impressions.features import UNKNOWN_DEVICE
 from model.impressions.log import context_columns
 
@@ -45,4 +45,4 @@ def _as_numbers(values: pl.Series) -> NDArray[np.float64]:
 
 
 def _hashed(values: pl.Series) -> NDArray[np.float64]:
-    return hash_column(values, lambda text: mmh3.hash(text, signed=False)).astype(np.float64)
+    return Memo().hashed(values, lambda text: mmh3.hash(text, signed=False)).astype(np.float64)

@@ -16,10 +16,10 @@ BATCH_ROWS, PREDICTION_ROWS = 256, 8192
 LEARNING_RATE, MOMENTUM, MAX_GRADIENT_NORM = 0.03, 0.9, 1.0
 
 
-def windows_of(users: NDArray[np.uint64], chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """The chosen rows, each user's in order, cut into windows: (windows, WINDOW) row numbers, padded with -1."""
+def windows_of(users: NDArray[np.uint64], times: NDArray[np.int64], chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """The chosen rows, each user's by time, cut into windows: (windows, WINDOW) row numbers, padded with -1."""
     rows = np.flatnonzero(chosen)
-    rows = rows[np.argsort(users[rows], kind="stable")]
+    rows = rows[np.lexsort((times[rows], users[rows]))]
     steps = earlier_equals(users[rows]) % WINDOW
     windows = np.full((int((steps == 0).sum()), WINDOW), -1)
     windows[np.cumsum(steps == 0) - 1, steps] = rows

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from model.impressions.ahead import read_ahead
-from model.impressions.columns import hash_chunk, user_keys
+from model.impressions.columns import Memo, hash_chunk, user_keys
 from model.impressions.features import ROW, Batch, Features, slices, with_counts
 from model.impressions.scratch import ScratchArray
 from model.impressions.visits import Visits
@@ -25,10 +25,13 @@ class Spool:
         self._context = ScratchArray(np.uint32, closing)
         self._labels = ScratchArray(np.bool_, closing)
         with ExitStack() as counting:
-            visits, seed = Visits(counting), secrets.randbits(62)
+            visits, memo, seed = Visits(counting), Memo(), secrets.randbits(62)
             for chunk in read_ahead(chunks):
-                features = self._add(chunk)
-                visits.add(user_keys(chunk, seed), chunk["timestamp"].fill_null(0).to_numpy(), features.rows["creative"])
+                features = hash_chunk(chunk, memo)
+                self._add(chunk, features)
+                visits.add(
+                    user_keys(chunk, seed), chunk["timestamp"].fill_null(0).to_numpy(), features.rows["creative"]
+                )
             for first, user, pair in visits.counts():
                 hashed = Features(self._rows.read(first, first + len(user)), np.empty(0, np.uint32))
                 self._rows.write(first, with_counts(hashed, user, pair).rows)
@@ -45,14 +48,12 @@ class Spool:
             cell += len(context)
             yield Features(rows, context), self._labels.read(part.start, part.stop)
 
-    def _add(self, chunk: pl.DataFrame) -> Features:
-        features = hash_chunk(chunk)
+    def _add(self, chunk: pl.DataFrame, features: Features) -> None:
         labels = chunk["click"].to_numpy() if "click" in chunk.columns else np.zeros(len(chunk), np.bool_)
         self._rows.append(features.rows)
         self._context.append(features.context)
         self._labels.append(labels)
         self.clicks += int(labels.sum())
-        return features
 
 
 @contextmanager

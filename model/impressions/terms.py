@@ -1,4 +1,4 @@
-"""The terms of the default model: which rows of its two tables an impression reads."""
+"""The terms of the default model: which rows of its tables an impression reads."""
 
 from typing import NamedTuple
 
@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from model.impressions.features import ABSENT, MAX_COUNT, Features
 
-WEIGHT_BITS = 21
-EMBEDDING_BITS = 18
+VALUE_BITS, CROSS_BITS = 19, 20
 NUMBERS = 3
 FIELDS = ("creative", "size", "device_model", "placement", "hour", "identity", "seen", "seen_creative")
 CROSSES = (
@@ -28,8 +27,8 @@ _GOLDEN = np.uint32(0x9E3779B1)
 class Terms(NamedTuple):
     """Row 0 of each table stands for an absent value, and stays zero."""
 
-    weights: NDArray[np.int32]  # (rows, fields + crosses)
-    embeddings: NDArray[np.int32]  # (rows, fields)
+    values: NDArray[np.int32]  # (rows, fields + context)
+    crosses: NDArray[np.int32]
     # 1 and the logarithms of the counts, so that a rare count borrows from its neighbours.
     numbers: NDArray[np.float32]
 
@@ -48,15 +47,11 @@ def terms_of(features: Features, known_creative: NDArray[np.bool_] | bool = True
     fields[:, -2:] = _COUNT_BUCKETS[counts]
     fields[:, 4:] += 1  # For these, zero is a value like any other.
     fields = _mixed(fields * _FIELD_MIXERS)
-    singles = np.concatenate([fields, features.context_matrix()], axis=1)
+    values = np.concatenate([fields, features.context_matrix()], axis=1)
     crosses = _crossed(fields[:, _LEFT], fields[:, _RIGHT])
     numbers = np.ones((len(rows), NUMBERS), np.float32)
     numbers[:, 1:] = np.log1p(counts, dtype=np.float32)
-    return Terms(
-        _table_rows(np.concatenate([singles, crosses], axis=1), WEIGHT_BITS),
-        _table_rows(singles, EMBEDDING_BITS),
-        numbers,
-    )
+    return Terms(_table_rows(values, VALUE_BITS), _table_rows(crosses, CROSS_BITS), numbers)
 
 
 def _mixed(hashes: NDArray[np.uint32]) -> NDArray[np.uint32]:

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from model.impressions.ahead import read_ahead
 from model.impressions.default import SHIFTS, ImpressionModel, logit
 from model.impressions.features import Batch, Features, slices
-from model.impressions.machine import Floats, Learner, sigmoid
-from model.impressions.terms import Terms, terms_of
+from model.impressions.learner import Learner, Planner, Step
+from model.impressions.machine import sigmoid
+from model.impressions.terms import terms_of
 
 # Few rows are passed over several times, until about this many have been seen.
 MAX_PASSES, ENOUGH_ROWS = 3, 1_000_000
@@ -33,15 +34,15 @@ def train(
     passes = min(max(round(ENOUGH_ROWS / rows), 1), MAX_PASSES)
     step_rows = min(max(rows // STEPS_PER_PASS, MIN_STEP_ROWS), MAX_STEP_ROWS)
     left, cooling = passes * rows, min(passes * rows / 2, COOLING_ROWS)
-    learner = Learner(model.machine)
+    learner, planner = Learner(model.machine), Planner()
     recent = _Recent(model)
     random = np.random.default_rng(0)
     for number in range(passes):
         source = batches() if number else recent.noting(batches())
-        for steps in read_ahead(_shuffled(batch, step_rows, random) for batch in source):
-            for terms, labels in steps:
-                learner.step(terms, labels, min(left / cooling, 1.0))
-                left -= len(labels)
+        for steps in read_ahead(_shuffled(batch, step_rows, planner, random) for batch in source):
+            for step in steps:
+                learner.learn(step, min(left / cooling, 1.0))
+                left -= len(step.labels)
     recent.settle()
     return model
 
@@ -53,10 +54,10 @@ def train_in_memory(
     return train(lambda: batches, len(labels), int(labels.sum()), model)
 
 
-def _shuffled(batch: Batch, step_rows: int, random: np.random.Generator) -> list[tuple[Terms, Floats]]:
+def _shuffled(batch: Batch, step_rows: int, planner: Planner, random: np.random.Generator) -> list[Step]:
     terms, labels = terms_of(batch[0]), batch[1].astype(np.float32)
     steps = np.array_split(random.permutation(len(labels)), -(-len(labels) // step_rows))
-    return [(terms.take(step), labels[step]) for step in steps]
+    return [planner.plan(terms.take(step), labels[step]) for step in steps]
 
 
 class _Recent:
