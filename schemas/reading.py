@@ -1,6 +1,7 @@
 """Turns JSON into typed messages, or into a reason that names the field at fault and quotes no value."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any, TypeVar
@@ -33,7 +34,7 @@ def read_one(value: bytes | None, decode: Callable[[bytes], T]) -> T:
         raise Unreadable("the message is empty")
     _check_limits(value)
     try:
-        return decode(value)
+        return decode(value.removeprefix(BOM_UTF8))
     except Unreadable:
         raise
     except UnicodeError:

@@ -1,9 +1,9 @@
 """The score message."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from schemas.creatives import Imported
 from schemas.fields import Gender
@@ -70,7 +70,7 @@ class Score(Struct, kw_only=True, gc=False):
     title: str
     description: str | None
     model_version: str | None
-    scored_at: datetime
+    scored_at: Annotated[datetime, Meta(tz=True)]
     counts: Counts
     imported: Imported | None
     predicted: Predicted | None
