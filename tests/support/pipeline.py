@@ -3,9 +3,12 @@
 import json
 import os
 import secrets
+import signal
 import subprocess
+import time
 import urllib.error
 import urllib.request
+from contextlib import contextmanager
 from dataclasses import fields
 from functools import cached_property
 
@@ -15,6 +18,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.waiting import wait_for
 from workers.local.stack import KIKIME, Service, create_topics, only
 from workers.settings import Settings
+from workers.state import totals
+from workers.broker.topics import Topics
+from workers.state.offsets import applied_offsets
+from workers.state.outbox import Outbox
 from workers.state.store import Store
 
 QUICK = {"encoder": "none", "session_timeout": "4s", "publish_interval": "200ms"}
@@ -60,6 +67,21 @@ class Running(Service):
     def ready(self):
         self.wait_until(lambda: not self.problems())
         return self
+
+    def stays_live(self, seconds):
+        until = time.monotonic() + seconds
+        while time.monotonic() < until:
+            assert not self.problems("live")
+            time.sleep(0.2)
+
+    @contextmanager
+    def frozen(self, *children, itself=True):
+        pids = [self.pid] * itself + list(children)
+        for pid in pids:
+            os.kill(pid, signal.SIGSTOP)
+        yield
+        for pid in pids if self.running else ():
+            os.kill(pid, signal.SIGCONT)
 
     def metric(self, name, **labels):
         """The sum of the samples that have these labels."""
@@ -143,9 +165,16 @@ class Pipeline:
     def counts(self):
         return {name: tuple(score["counts"].values()) for name, score in self.scores().items()}
 
+    def counted(self):
+        """Impressions in Redis, whether or not they have been published."""
+        return int(totals.by_size(self.store)[1][:, 0].sum())
+
     def score(self, creative_id, condition=lambda score: True):
         """Waits for a score that meets the condition."""
-        wait_for(lambda: creative_id in self.scores() and condition(self._scores[creative_id]), explain=lambda: self._scores.get(creative_id))
+        wait_for(
+            lambda: creative_id in self.scores() and condition(self._scores[creative_id]),
+            explain=lambda: self._scores.get(creative_id),
+        )
         return self._scores[creative_id]
 
     def settle(self, expected, seconds=120):
@@ -160,10 +189,6 @@ class Pipeline:
         assert not wrong()
 
     def is_idle(self):
-        from workers.broker.topics import Topics
-        from workers.state.offsets import applied_offsets
-        from workers.state.outbox import Outbox
-
         store = Store(self.settings)
         with Topics(self.settings) as topics:
             extents = topics.extents(self.settings.input_topics)
@@ -173,8 +198,12 @@ class Pipeline:
     def _read(self):
         topics = [self.settings.topic("scores"), self.settings.topic("dead-letters")]
         if self._consumer is None:
-            self._consumer = Consumer(self._client | {"group.id": "tests", "enable.auto.commit": False, "fetch.wait.max.ms": 50})
-            numbers = {topic: self._consumer.list_topics(topic, timeout=30).topics[topic].partitions for topic in topics}
+            self._consumer = Consumer(
+                self._client | {"group.id": "tests", "enable.auto.commit": False, "fetch.wait.max.ms": 50}
+            )
+            numbers = {
+                topic: self._consumer.list_topics(topic, timeout=30).topics[topic].partitions for topic in topics
+            }
             self._consumer.assign([TopicPartition(t, n, OFFSET_BEGINNING) for t in topics for n in numbers[t]])
         while messages := [message for message in self._consumer.consume(10_000, 0.15) if not message.error()]:
             for message in messages:

@@ -71,6 +71,8 @@ class Topics:
 
     def wrong_policies(self) -> list[str]:
         """What is amiss with the cleanup of the topics that kikime writes."""
+        if self._settings.kafka_version:
+            return []  # A broker that cannot say its version, such as the built-in one, hangs up on this question.
         wanted = {
             self._settings.topic(role): _CONFIGS[role]["cleanup.policy"]
             for role in ("scores", "dead-letters", "imports")

@@ -13,10 +13,25 @@ from workers.cli.local import local
 from workers.cli.models import models
 from workers.cli.scores import scores
 from workers.cli.send import send
+from workers.cli.serve import serve
 from workers.cli.services import trainer, worker
 from workers.cli.state import state, users
 
-COMMANDS = [demo, local, worker, trainer, send, scores, creatives, impressions, models, dead_letters, state, users]
+COMMANDS = [
+    demo,
+    local,
+    worker,
+    trainer,
+    serve,
+    send,
+    scores,
+    creatives,
+    impressions,
+    models,
+    dead_letters,
+    state,
+    users,
+]
 
 
 @click.group(commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})

@@ -75,7 +75,7 @@ class Readings(Collector):
         yield _gauges("model_held", "Whether a rollback holds.", "model", {k: m.held for k, m in state.models.items()})
         gate = GaugeMetricFamily("kikime_gate_results", "Recorded candidates.", labels=["model", "outcome"])
         for kind, model in state.models.items():
-            for outcome in ("promoted", "published", "rejected", "damaged"):
+            for outcome in ("promoted", "published", "rejected", "damaged", "withdrawn"):
                 gate.add_metric([kind, outcome], model.outcomes.get(outcome, 0))
         yield gate
 

@@ -65,6 +65,7 @@ class _Scorer:
         while True:
             version, model = self._model.loaded or (None, None)
             report = Report(
+                pid=os.getpid(),
                 published=self._publisher.published,
                 busy_seconds=round(time.monotonic() - self._round_began, 3),
                 problem=self._problem,

@@ -6,6 +6,7 @@ import msgspec
 
 
 class Report(msgspec.Struct):
+    pid: int | None = None
     published: int = 0
     # How long the present round of publishing has taken so far.
     busy_seconds: float = 0

@@ -18,10 +18,10 @@ KEPT_RECORDS = 500
 
 
 class Record(msgspec.Struct):
-    """One candidate. `published` means put in from a file, past no gate."""
+    """One candidate. `published` means put in from a file, past no gate, and `withdrawn` rolled back from."""
 
     version: str
-    outcome: Literal["promoted", "published", "rejected", "damaged"]
+    outcome: Literal["promoted", "published", "rejected", "damaged", "withdrawn"]
     reason: str
     figures: dict[str, float] = {}
     description: dict[str, Any] = {}
@@ -92,6 +92,7 @@ class Registry:
             raise UserError(f"there is no earlier {self.kind[:-1]} model to roll back to")
         if not self._store.run("step_back", self._home, self.kind, serving, previous, 1):
             raise UserError("the serving model changed just now; see `kikime models list`")
+        self._amend(serving, outcome="withdrawn")
         return previous
 
     def release(self) -> bool:
@@ -100,9 +101,7 @@ class Registry:
     def condemn(self, version: str, reason: str) -> None:
         """Mark a version as damaged, and serve the one before it."""
         self._store.run("step_back", self._home, self.kind, version, self._before(version) or "", 0)
-        for record in self.records():
-            if record.version == version:
-                self.note(msgspec.structs.replace(record, outcome="damaged", reason=reason))
+        self._amend(version, outcome="damaged", reason=reason)
 
     def load(self, version: str, read: Callable[[bytes], Any]) -> Any:
         """The version's model. A damaged one is condemned before the error is raised."""
@@ -126,6 +125,11 @@ class Registry:
                 self._redis.srem(self._home.stored_versions(self.kind), version)
         if old := [record.version for record in records[:-KEPT_RECORDS] if record.version not in kept]:
             self._redis.hdel(self._home.models(self.kind), *old)
+
+    def _amend(self, version: str, **changes: str) -> None:
+        for record in self.records():
+            if record.version == version:
+                self.note(msgspec.structs.replace(record, **changes))
 
     def _before(self, version: str) -> str | None:
         for record in reversed(self.records()):
