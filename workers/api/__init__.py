@@ -1,0 +1,1 @@
+"""`kikime serve`: the prediction API and the analysts' page."""
