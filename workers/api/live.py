@@ -58,7 +58,8 @@ class Live(Source):
             await asyncio.sleep(_EVERY)
 
     def details(self) -> dict[str, Any]:
-        return {"live": True, "loaded": {kind: (self._loaded(kind) or [None])[0] for kind in KINDS}}
+        loaded = {kind: (self._loaded(kind) or [None])[0] for kind in KINDS}
+        return {"live": True, "loaded": loaded, "lag_seconds": max(self.monitor.delays.values(), default=0)}
 
     def creative_model(self) -> Any:
         self._check_started()
