@@ -24,7 +24,7 @@ class Creative(Struct, frozen=True, gc=False):
     placeholder: bool = False
 
 
-class CreativeMessage(Struct, omit_defaults=True):
+class CreativeMessage(Struct, omit_defaults=True, gc=False):
     """An ad's text and targeting, keyed by `creative_id`. A tombstone retires it."""
 
     creative_id: Id

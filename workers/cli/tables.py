@@ -65,11 +65,12 @@ def print_rows(rows: Iterable["Row"]) -> None:
 
     from model.tables.columns import COUNTS
 
+    asdict, no_totals = msgspec.structs.asdict, dict.fromkeys(COUNTS)
+    records = [asdict(row.creative) | (asdict(row.totals) if row.totals else no_totals) for row in rows]
+    for record in records:
+        del record["placeholder"]
     stdout = click.get_binary_stream("stdout")
-    for row in rows:
-        fields = msgspec.structs.asdict(row.creative) | {name: getattr(row.totals, name, None) for name in COUNTS}
-        del fields["placeholder"]
-        stdout.write(msgspec.json.encode(fields) + b"\n")
+    stdout.write(msgspec.json.Encoder().encode_lines(records))
     stdout.flush()
 
 
