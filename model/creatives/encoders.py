@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from model.creatives.checkpoint import Checkpoint, EncoderUnavailable
 from model.creatives.words import Split
 
-DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
 NO_ENCODER = "none"
 WORD_WIDTH = 128
+# As shares of the depth. The last layers serve the encoder's own task, and are not run.
+LAYERS = (1 / 3, 1 / 2, 2 / 3, 5 / 6)
 TOKENS_A_BATCH = 256
 
 
@@ -53,7 +55,7 @@ class PretrainedEncoder:
 
         checkpoint = Checkpoint(name)
         depth, width = checkpoint.architecture.num_hidden_layers, checkpoint.architecture.hidden_size
-        layers = sorted({max(1, round(depth * share)) for share in (1 / 3, 2 / 3, 5 / 6, 1)})
+        layers = sorted({max(1, round(depth * share)) for share in LAYERS})
         self.name, self.text_width = name, width * len(layers)
         self.fingerprint = checkpoint.fingerprint + ("" if quantised else "-float32")
         self._narrowing = np.concatenate([word_identities([f"axis {i}"]) for i in range(width)]) / width**0.5

@@ -53,7 +53,7 @@ def fine_tune(examples: Examples, serving: CreativeModel | None, reader: TextRea
             return Verdict(None, "rejected", f"Its {name} log loss is worse than that of {other} {judged}.", figures)
     if not np.sum(gains) >= 0:  # NaN is no gain either.
         return Verdict(None, "rejected", f"Its log loss is worse than that of {other} {judged}.", figures)
-    return Verdict(trained.model, "promoted", f"Its log loss is lower than that of {other} {judged}.", figures)
+    return Verdict(trained.model, "promoted", f"Its log loss is at least as good as that of {other} {judged}.", figures)
 
 
 def campaign_losses(target: Target, odds: Floats) -> Floats:

@@ -1,6 +1,9 @@
 """Hashed runs of words and of characters, which catch the exact wording that an encoder smooths over."""
 
-from itertools import pairwise
+import math
+import unicodedata
+from functools import lru_cache
+from itertools import groupby, pairwise
 
 import mmh3
 import numpy as np
@@ -14,8 +17,8 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def hashed_grams(text: Split) -> NDArray[np.uint32]:
-    """Each word in order, and after them the pairs of words and the runs of characters."""
-    words = [*text.words, *map(" ".join, pairwise(["^", *text.words, "$"]))]
+    """Each word in order, and after them the pairs of words, the shape and the runs of characters."""
+    words = [*text.words, *map(" ".join, pairwise(["^", *text.words, "$"])), *_shape(text.text)]
     hashes = [np.array([mmh3.hash(word, signed=False) for word in words], np.uint64)]
     characters = np.frombuffer(f" {plain(text.text)} ".encode("utf-32-le"), np.uint32)
     runs = np.ones(len(characters), np.uint64)
@@ -24,3 +27,19 @@ def hashed_grams(text: Split) -> NDArray[np.uint32]:
         runs ^= runs >> 32
         hashes.append(runs)
     return (np.concatenate(hashes) % BUCKETS).astype(np.uint32)
+
+
+def _shape(text: str) -> list[str]:
+    """How the text looks: its length, and how scripts, capitals, digits and symbols follow one another."""
+    kinds = [_kind(character) for character in text]
+    runs = ["^", *(kind for kind, _ in groupby(kinds)), "$"]
+    turns = ["\t".join(runs[start : start + length]) for length in (2, 3) for start in range(len(runs) - length + 1)]
+    return [*kinds, *turns, *(f"longer than {step}" for step in range(int(4 * math.log2(1 + len(text)))))]
+
+
+@lru_cache(maxsize=8192)
+def _kind(character: str) -> str:
+    character = unicodedata.normalize("NFKC", character)[0]
+    if not character.isalnum():
+        return f"symbol {character}"
+    return f"{unicodedata.name(character, '').partition(' ')[0]} {unicodedata.category(character)}"

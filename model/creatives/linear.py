@@ -12,7 +12,7 @@ from model.creatives.inputs import FIELDS, FOLDS, RATES, Inputs, ranges
 from model.creatives.ridge import Matrix, fit_ridge
 from model.creatives.targets import Target
 
-GRAM_SHARE = 0.5  # Of the prior variance, beside pooled states with a share of one.
+GRAM_SHARE = 0.8  # Of the prior variance, beside pooled states with a share of one.
 MOST_GRAMS = 200_000
 _STRIDE = 1_000_003  # Moves a gram to another bucket for each field and gender.
 
@@ -92,17 +92,17 @@ class _Features:
 
 
 class _TrainingFeatures(_Features):
-    """Adds each weight's prior variance: states count alike once standardised, and rare grams count for more."""
+    """Adds each weight's prior variance: states count alike once standardised, and so do grams."""
 
     def __init__(self, inputs: Inputs, buckets: NDArray[np.int32]) -> None:
         super().__init__(inputs, _columns_of(buckets), len(buckets), np.float32)
         self.centre = np.stack([states.sum(axis=0) / max(len(states), 1) for states in self.states])
         self.subtract(self.centre)
         spreads = [np.einsum("tw,tw->w", states, states) / max(len(states), 1) for states in self.states]
-        texts = sum(map(len, self.states))
-        frequency = sum(np.bincount(grams.indices, minlength=len(buckets)) for grams in [*self.grams, self.gendered])
-        rarity = np.log1p(texts / (1 + frequency)) ** 2
-        by_gram = GRAM_SHARE * rarity * texts / max(np.dot(rarity, frequency), 1e-9)
+        for grams in self.grams:
+            grams.sum_duplicates()
+        length = sum(np.square(grams.data).sum() for grams in self.grams) / max(sum(map(len, self.states)), 1)
+        by_gram = np.full(len(buckets), GRAM_SHARE / max(length, 1))
         by_state = 1 / (self.width * (np.concatenate(spreads) + 1e-3))
         self._variance = np.concatenate([by_state, by_gram]).astype(np.float32)[:, None]
 

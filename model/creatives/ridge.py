@@ -10,7 +10,7 @@ from model.creatives.targets import Target, Whitening
 
 Matrix = NDArray[np.float32]
 # Prior variances of a creative's effect on the log odds, for features of unit length. The usual one comes first.
-VARIANCES = (0.1, 1e-4, 1e-3, 0.003, 0.01, 0.03, 0.05, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)
+VARIANCES = (0.1, 1e-4, 1e-3, 0.003, 0.01, 0.03, 0.05, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 12.8)
 ITERATIONS = 40
 
 

@@ -16,9 +16,7 @@ from model.creatives.inputs import FOLDS, folds_of
 from model.estimates.arrays import Floats, Ints, numbered, ratio, sums
 from model.evidence import Examples
 
-# Wording is judged as if campaigns differed this much more than they do. So it is learned from siblings wherever
-# there are any, and earns no credit for the campaigns that it happens to appear in.
-CAMPAIGN_DOUBT = 10.0
+COMPARISONS_A_DOUBT = 5
 LEAST_BETWEEN = 0.1
 _USUAL_VARIANCE, _USUAL_WEIGHT = 0.1, 2.0
 
@@ -46,7 +44,14 @@ class Target:
 
     @cached_property
     def wording(self) -> "Whitening":
-        return Whitening(self.weight, self.campaign, CAMPAIGN_DOUBT * max(self.between, LEAST_BETWEEN))
+        """The more siblings there are to compare, the less heed is paid to differences between campaigns.
+
+        So wording earns no credit for the campaigns that it happens to appear in, yet lone creatives still teach.
+        """
+        alone = ratio(self.weight, np.bincount(self.campaign, self.weight)[self.campaign])
+        comparisons = float(self.within * self.weight @ (1 - alone))
+        doubt = 1 + comparisons / COMPARISONS_A_DOUBT
+        return Whitening(self.weight, self.campaign, doubt * max(self.between, LEAST_BETWEEN))
 
     @cached_property
     def plain(self) -> "Whitening":

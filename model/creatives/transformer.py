@@ -30,7 +30,10 @@ class Transformer:
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False
         graph = _Graph(checkpoint, quantised).serialise(layers)
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        # The fused form of adding and normalising is ten times slower than the two apart.
+        self._session = onnxruntime.InferenceSession(
+            graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+        )
 
     def states(self, token_ids: NDArray[np.int64]) -> list[NDArray[np.float32]]:
         """For ids shaped (texts, tokens): each chosen layer's output, shaped (texts, tokens, width)."""
