@@ -7,7 +7,9 @@ from tests.support.pipeline import Pipeline
 from workers.local.kafka import ApacheKafka, open_kafka
 from workers.local.redis import RedisServer
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 

@@ -18,7 +18,6 @@ from workers.state.models import Damaged, Registry
 
 if TYPE_CHECKING:
     from model.creatives.predictor import CreativeModel
-
     from model.creatives.reader import TextReader
 
 log = logging.getLogger(__name__)

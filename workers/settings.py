@@ -1,8 +1,8 @@
 """Every setting: an environment variable `KIKIME_NAME`, and an option `--name` of the commands that use it."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -167,3 +167,26 @@ class Settings:
     @property
     def input_topics(self) -> list[str]:
         return self.catalogue_topics + self.event_topics
+
+
+def settings_from(variables: Mapping[str, str]) -> Settings:
+    """From `KIKIME_NAME` variables. An empty one is unset."""
+    values = {}
+    for setting in fields(Settings):
+        if text := variables.get(variable_of(setting.name)):
+            try:
+                values[setting.name] = setting.metadata["parse"](text)
+            except ValueError as error:
+                # The value is left out, since it may hold a password.
+                raise UserError(
+                    f"{flag_of(setting.name)} ({variable_of(setting.name)}) is not valid: {error}"
+                ) from None
+    return Settings(**values)
+
+
+def flag_of(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+def variable_of(setting: str) -> str:
+    return "KIKIME_" + setting.upper()

@@ -6,9 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from schemas.feed import Feed
-from tests.support.pipeline import settings_of, variables_of
+from tests.support.pipeline import variables_of
 from workers.agents.decoding import CatalogueReader, EventReader
-from workers.agents.fetches import Fetch
+from workers.agents.fetch import Fetch
+from workers.settings import settings_from
 from workers.state.catalogue import apply_changes
 from workers.state.events import EventCounter
 from workers.state.ledgers import read_account
@@ -20,7 +21,7 @@ class Bench:
     """A store on a real Redis, fed fetches as the agents feed it. Each role has one partition, kept in `logs`."""
 
     def __init__(self, url, **settings):
-        self.settings = settings_of(variables_of({"redis": url, "prefix": secrets.token_hex(4)} | settings))
+        self.settings = settings_from(variables_of({"redis": url, "prefix": secrets.token_hex(4)} | settings))
         self.store = Store(self.settings)
         self.counter, self.outcomes = EventCounter(self.store), Counter()
         self.logs = {role: [] for role in ("creatives", "impressions", "clicks", "conversions")}

@@ -9,17 +9,17 @@ import time
 import urllib.error
 import urllib.request
 from contextlib import contextmanager
-from dataclasses import fields
 from functools import cached_property
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.waiting import wait_for
-from workers.local.stack import KIKIME, Service, create_topics, only
-from workers.settings import Settings
-from workers.state import totals
 from workers.broker.topics import Topics
+from workers.local.stack import KIKIME, Service, create_topics, only
+from workers.settings import settings_from, variable_of
+from workers.state import totals
+from workers.state.levels import evidence_stamp, fitted_stamp
 from workers.state.offsets import applied_offsets
 from workers.state.outbox import Outbox
 from workers.state.store import Store
@@ -28,12 +28,7 @@ QUICK = {"encoder": "none", "session_timeout": "4s", "publish_interval": "200ms"
 
 
 def variables_of(settings):
-    return {f"KIKIME_{name.upper()}": str(value) for name, value in settings.items()}
-
-
-def settings_of(variables):
-    given = ((field, variables.get(f"KIKIME_{field.name.upper()}")) for field in fields(Settings))
-    return Settings(**{field.name: field.metadata["parse"](text) for field, text in given if text})
+    return {variable_of(name): str(value) for name, value in settings.items()}
 
 
 def kikime(*arguments, variables=(), status=0):
@@ -92,8 +87,9 @@ class Running(Service):
 class Pipeline:
     """Settings are given by their names in lower case, and as text: `click_window="2s"`."""
 
-    def __init__(self, kafka, redis_url, directory, **settings):
+    def __init__(self, kafka, redis_url, directory, /, quiet=False, **settings):
         self.kafka, self.directory, self.processes = kafka, directory, []
+        self._quiet = quiet
         self.variables = variables_of(QUICK | {"prefix": f"test-{secrets.token_hex(4)}", "redis": redis_url} | settings)
         self.variables = create_topics(kafka, self.settings) | self.variables
         self._client = {"bootstrap.servers": kafka.address, "log_level": 0}
@@ -107,13 +103,14 @@ class Pipeline:
     def __exit__(self, *_):
         for process in self.processes:
             process.kill()
-            print(f"--- {process.log.name}\n{process.log.read_text()[-4000:]}")
+            if not self._quiet:
+                print(f"--- {process.log.name}\n{process.log.read_text()[-4000:]}")
         if self._consumer:
             self._consumer.close()
 
     @property
     def settings(self):
-        return settings_of(self.variables)
+        return settings_from(self.variables)
 
     @cached_property
     def store(self):
@@ -194,6 +191,15 @@ class Pipeline:
             extents = topics.extents(self.settings.input_topics)
         now = store.time()
         return applied_offsets(store, extents.beginnings) == extents.ends and Outbox(store).oldest_wait(now) <= 0
+
+    def is_rested(self):
+        """Idle, with the account's levels fitted to all of the evidence and every score that they moved published."""
+        return (
+            self.is_idle()
+            and fitted_stamp(self.store) == evidence_stamp(self.store)
+            and self.is_idle()
+            and not self.store.redis.exists(self.store.home.due)
+        )
 
     def _read(self):
         topics = [self.settings.topic("scores"), self.settings.topic("dead-letters")]

@@ -3,9 +3,9 @@
 import time
 
 
-def wait_for(condition, seconds=90, explain=lambda: ""):
+def wait_for(condition, seconds=90, explain=lambda: "", every=0.1):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"still not so after {seconds} s. {explain()}"
-        time.sleep(0.1)
+        time.sleep(every)
     return result

@@ -7,9 +7,10 @@ import msgspec
 
 from schemas.dead_letters import DeadLetter
 from schemas.feed import Feed
+from workers.agents.adapter import App
 from workers.agents.applier import Applier
 from workers.agents.decoding import CatalogueReader, EventReader
-from workers.agents.fetches import App, Fetch
+from workers.agents.fetch import Fetch
 from workers.broker.sender import Sender, SendFailed
 from workers.ops import metrics
 from workers.ops.health import Health

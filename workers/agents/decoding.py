@@ -10,7 +10,7 @@ from schemas.dead_letters import DeadLetter
 from schemas.feed import MESSAGES, Feed
 from schemas.reading import Unreadable, decoder_of, read_all, read_one
 from schemas.times import NOT_A_TIME, to_micros
-from workers.agents.fetches import Fetch
+from workers.agents.fetch import Fetch
 from workers.settings import Settings
 from workers.state import catalogue
 from workers.state.catalogue import CatalogueBatch, Change

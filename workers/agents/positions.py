@@ -8,8 +8,8 @@ again is always safe.
 import asyncio
 import time
 
+from workers.agents.adapter import Consumer
 from workers.agents.applier import Applier
-from workers.agents.fetches import Consumer
 from workers.ops.monitor import Monitor
 from workers.ops.progress import Progress
 

@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 from aiohttp import web
 
 from schemas.feed import Feed
+from workers.agents.adapter import App, Consumer
 from workers.agents.agents import Agents
 from workers.agents.applier import Applier
-from workers.agents.fetches import App, Consumer
 from workers.agents.positions import Positions
 from workers.ops import metrics
 from workers.ops.endpoints import ops_routes

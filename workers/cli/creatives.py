@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from schemas.errors import UserError
+from workers.cli.creative_model import evaluate, predict, train
 from workers.cli.options import KAFKA, settings_options, yes_option
 from workers.cli.tables import print_rows, table_argument
 from workers.settings import Settings
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from model.tables.reader import Table
 
 
-@click.group()
+@click.group(commands=[train, predict, evaluate])
 def creatives() -> None:
     """Import reports, and train, try or evaluate the creative model on a table."""
 
@@ -41,7 +42,9 @@ def import_(settings: Settings, table: "Table", until: str | None, dry_run: bool
     # A list of drafts may name a creative twice, and then the last stands.
     rows = {
         row.creative.creative_id.encode(): msgspec.json.encode(
-            ImportMessage(row.creative, Imported(*msgspec.structs.astuple(row.totals), until=end) if row.totals else None)
+            ImportMessage(
+                row.creative, Imported(*msgspec.structs.astuple(row.totals), until=end) if row.totals else None
+            )
         )
         for row in table.rows
     }

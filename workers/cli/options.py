@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from schemas.errors import UserError
-from workers.settings import Settings
+from workers.settings import Settings, flag_of, settings_from, variable_of
 
 _FIELDS = {field.name: field.metadata for field in fields(Settings)}
 
@@ -28,31 +27,16 @@ def settings_options(*names: str) -> Callable[[Callable[..., Any]], Callable[...
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)
         def with_settings(**arguments: Any) -> Any:
-            given = {name: arguments.pop(name) for name in names}
-            settings = Settings(**{name: _parsed(name, text) for name, text in given.items() if text})
+            settings = settings_from({variable_of(name): arguments.pop(name) for name in names})
             return command(settings=settings, **arguments)
 
         decorated: Callable[..., Any] = with_settings
         for name in reversed(names):
             default, help_text = _FIELDS[name]["default"], _FIELDS[name]["help"]
             help_text += f" [default: {default}]" if default else ""
-            decorated = click.option(_flag(name), envvar=_variable(name), show_envvar=True, help=help_text)(decorated)
+            decorated = click.option(flag_of(name), envvar=variable_of(name), show_envvar=True, help=help_text)(
+                decorated
+            )
         return decorated
 
     return decorate
-
-
-def _parsed(name: str, text: str) -> Any:
-    try:
-        return _FIELDS[name]["parse"](text)
-    except ValueError as error:
-        # The value is left out, since it may hold a password.
-        raise UserError(f"{_flag(name)} ({_variable(name)}) is not valid: {error}") from None
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def _variable(name: str) -> str:
-    return "KIKIME_" + name.upper()

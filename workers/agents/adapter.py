@@ -7,7 +7,6 @@ so neither sees single records. Faust's acknowledgements, commits and seeks are 
 import asyncio
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
@@ -19,6 +18,7 @@ from aiokafka.structs import ConsumerRecord, TopicPartition
 from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 
+from workers.agents.fetch import Fetch
 from workers.broker.clients import client_options
 from workers.settings import Settings
 from workers.state.offsets import source_name
@@ -28,22 +28,6 @@ MOST_RECORDS = 4000
 _LINGER_SECONDS = 0.01
 # Faust drops a record whose offset is lower than the last, as a rewind's would be. It is given these instead.
 _serial_numbers = count(1)
-
-
-@dataclass(frozen=True)
-class Fetch:
-    """The committed records of a partition from offset `start` up to `end`. There may be gaps, or no records."""
-
-    topic: str
-    partition: int
-    start: int
-    end: int
-    # Each has an offset, a timestamp, a key and a value.
-    records: list[Any]
-
-    @property
-    def source(self) -> str:
-        return source_name(self.topic, self.partition)
 
 
 class _WholeFetches(fetcher.PartitionRecords):
