@@ -39,7 +39,7 @@ def history_of(tally: Tally, outcome: Outcome, trials: Floats) -> History:
     new_day = np.ones(len(trials), bool)
     new_day[1:] = (tally.creative[1:] != tally.creative[:-1]) | (tally.day[1:] != tally.day[:-1])
     period = np.cumsum(new_day) + tally.creative
-    count = np.count_nonzero(new_day) + tally.creatives
+    count = int(new_day.sum()) + tally.creatives
     streamed = np.zeros(count, bool)
     streamed[period] = True
     creative, first = np.cumsum(~streamed) - 1, np.flatnonzero(~streamed)
