@@ -5,6 +5,7 @@ Nothing in it depends on the salt or names a user, so a model can move between d
 
 import re
 import struct
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -158,7 +159,7 @@ def with_counts(hashed: Features, user_impressions: ArrayLike, user_creative_imp
 @lru_cache(maxsize=1 << 16, typed=True)
 def token(key: str, value: str | float | bool | None) -> int:
     """The hash of a key with its value. 7, 7.0 and "7" are one value, since a log file cannot tell them apart."""
-    text = "" if value is None else str(value).strip().lower()
+    text = "" if value is None else unicodedata.normalize("NFKC", str(value)).strip().lower()
     name = plain_name(key)
     if not text or PERSONAL_KEY.fullmatch(name):
         return ABSENT

@@ -10,8 +10,8 @@ from model.impressions.machine import DIMENSIONS, Floats, Machine, sigmoid
 from model.impressions.terms import CROSS_BITS, VALUE_BITS, Terms
 
 # Chosen by cross-validation on Avazu and on simulated users. Crosses are sparse, so they move less.
-WEIGHT_RATE, CROSS_RATE, EMBEDDING_RATE, SLOPE_RATE = 0.06, 0.03, 0.02, 0.05
-INITIAL_SPREAD = 0.01
+WEIGHT_RATE, CROSS_RATE, EMBEDDING_RATE, SLOPE_RATE = 0.06, 0.04, 0.06, 0.05
+INITIAL_SPREAD = 0.02
 
 
 class Reads(NamedTuple):
@@ -50,8 +50,10 @@ class Planner:
 class Learner:
     """Trains a machine in place."""
 
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Machine, passes: int = 1) -> None:
         self.machine = machine
+        # Embeddings are the first to memorise rows that they meet again.
+        self.embedding_rate = EMBEDDING_RATE / passes
         self.random = np.random.default_rng(0)
 
     def learn(self, step: Step, pace: float) -> None:
@@ -71,7 +73,7 @@ class Learner:
 
         readers = reads_value.T
         value_errors = (readers @ errors)[:, None]
-        _adagrad(embeddings, readers @ (sums * errors[:, None]) - vectors * value_errors, pace * EMBEDDING_RATE)
+        _adagrad(embeddings, readers @ (sums * errors[:, None]) - vectors * value_errors, pace * self.embedding_rate)
         _adagrad(weights, value_errors, pace * WEIGHT_RATE)
         _adagrad(crosses, (reads_cross.T @ errors)[:, None], pace * CROSS_RATE)
         _adagrad(machine.slopes, (errors @ step.numbers)[:, None], pace * SLOPE_RATE)

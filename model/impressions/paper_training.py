@@ -12,7 +12,7 @@ from model.impressions.paper import NETWORKS, Network
 
 # The paper gives none of these. Nor does it say what a sequence is: here, one user's impressions in order.
 WINDOW = 10
-BATCH_ROWS, PREDICTION_ROWS = 256, 8192
+BATCH_ROWS, PREDICTION_ROWS = 512, 8192
 LEARNING_RATE, MOMENTUM, MAX_GRADIENT_NORM = 0.03, 0.9, 1.0
 
 

@@ -34,7 +34,7 @@ def train(
     passes = min(max(round(ENOUGH_ROWS / rows), 1), MAX_PASSES)
     step_rows = min(max(rows // STEPS_PER_PASS, MIN_STEP_ROWS), MAX_STEP_ROWS)
     left, cooling = passes * rows, min(passes * rows / 2, COOLING_ROWS)
-    learner, planner = Learner(model.machine), Planner()
+    learner, planner = Learner(model.machine, passes), Planner()
     recent = _Recent(model)
     random = np.random.default_rng(0)
     for number in range(passes):

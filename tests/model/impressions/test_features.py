@@ -95,9 +95,12 @@ def test_features_name_nobody():
     assert of("first") == of("second")
 
 
-def test_a_number_and_its_text_are_one_value():
-    features = [hash_candidates(Slot(context={"position": value}), [7], 0) for value in (1, 1.0, "1", 2)]
-    assert features[0] == features[1] == features[2] != features[3]
+@pytest.mark.parametrize(
+    ("value", "same"), [(1, 1.0), (1, "1"), (1, "１"), ("café news", "Cafe\u0301\u00a0news"), ("ニュース", "ﾆｭｰｽ")]
+)
+def test_spellings_of_a_context_value_are_one_value(value, same):
+    first, second, other = (hash_candidates(Slot(context={"site": site}), [7], 0) for site in (value, same, 2))
+    assert first == second != other
 
 
 def test_features_survive_storage(save, random_log, featurise):
