@@ -139,7 +139,8 @@ class _Readiness(Checks):
         self._warnings = warnings
 
     def report(self, name: str, *arguments: Any, **options: Any) -> None:
-        (self._warnings if name in ("kafka", "offsets") else super()).report(name, *arguments, **options)
+        report = self._warnings.report if name in ("kafka", "offsets") else super().report
+        report(name, *arguments, **options)
 
 
 def _history(registry: Registry) -> ModelHistory:
