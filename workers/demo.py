@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 import msgspec
@@ -25,8 +25,8 @@ from workers.local.stack import Service, local_servers, stop_together
 from workers.ranking import read_score
 from workers.settings import EVENTS, Settings, settings_from
 
-_ADS, _NEW_ADS, _IMPRESSIONS = 400, 60, 500_000
-_TRAFFIC_SECONDS, _LOTS, _SIMULATED_HOURS = 25, 100, 12
+_ADS, _NEW_ADS, _IMPRESSIONS = 400, 60, 400_000
+_TRAFFIC_SECONDS, _LOTS, _SIMULATED_HOURS = 25, 60, 12
 _REPORT_EVERY, _PATIENCE = 2.5, 180
 _NEXT = """
 Try next:
@@ -82,6 +82,9 @@ class _Demo:
         print("   Agreement is the rank correlation of the scores with the true rates: 0 is chance and 1 is perfect.\n")
         print("Seconds  Scored  Impressions  Clicks  Conversions  Model  Agreement", flush=True)
         self._publish(ads)
+        for _ in self._updates(0):
+            if self._scores:
+                break
         threading.Thread(target=self._stream, args=[ads], daemon=True).start()
         for _ in self._updates(_REPORT_EVERY):
             scores = self._of(ads)
@@ -157,8 +160,10 @@ class _Demo:
 
 
 def _paced(events: Iterable[tuple[str, object]]) -> Iterator[Messages]:
+    """Slowly at first, while each event still teaches much."""
     events, due = iter(events), time.monotonic()
-    while lot := list(islice(events, _IMPRESSIONS // _LOTS)):
+    sizes = (1 + 3 * _IMPRESSIONS * number**2 // _LOTS**3 for number in count(1))
+    while lot := list(islice(events, next(sizes))):
         values = defaultdict(list)
         for role, message in lot:
             values[role].append(msgspec.json.encode(message))

@@ -81,7 +81,8 @@ def test_a_retired_creative_gets_a_tombstone_and_later_events_do_not_revive_it(p
 def test_an_existing_feed_with_its_own_names_and_one_topic_is_counted(kafka, redis, tmp_path):
     feed = tmp_path / "feed.toml"
     feed.write_text(
-        '[type]\nfield = "event.kind"\nimpressions = ["view"]\nclicks = ["tap"]\nconversions = ["buy"]\nignore = ["bid"]\n'
+        '[type]\nfield = "event.kind"\n'
+        'impressions = ["view"]\nclicks = ["tap"]\nconversions = ["buy"]\nignore = ["bid"]\n'
         + "".join(
             f'[{role}]\nimpression_id = ["request", "slot"]\ntimestamp = "event.at"\n{more}'
             for role, more in (("impressions", 'creative_id = "ad.id"\n'), ("clicks", ""), ("conversions", ""))

@@ -42,7 +42,8 @@ def test_looking_at_an_empty_redis_does_not_make_a_state(redis):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, workers.cli.main; print({'numpy', 'torch', 'polars', 'redis', 'kafka', 'aiohttp'} & set(sys.modules))"
+    heavy = {"numpy", "torch", "polars", "redis", "kafka", "aiohttp"}
+    code = f"import sys, workers.cli.main; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -36,6 +36,7 @@ def guarded(apache_kafka, certificate, tmp_path_factory):
     """Kafka with a listener for each protocol, and the URL of a Redis that wants TLS and a password."""
     folder, (authority, both), port = tmp_path_factory.mktemp("guarded"), certificate, free_port()
     modules = "org.apache.kafka.common.security"
+    plain = f'{modules}.plain.PlainLoginModule required user_ops="{PASSWORD}";'
     properties = {
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": both,
@@ -43,7 +44,7 @@ def guarded(apache_kafka, certificate, tmp_path_factory):
         "ssl.truststore.location": authority,
         "listener.name.mutual.ssl.client.auth": "required",
         "listener.name.plain.sasl.enabled.mechanisms": "PLAIN",
-        "listener.name.plain.plain.sasl.jaas.config": f'{modules}.plain.PlainLoginModule required user_ops="{PASSWORD}";',
+        "listener.name.plain.plain.sasl.jaas.config": plain,
         "listener.name.scram.sasl.enabled.mechanisms": "SCRAM-SHA-512",
         "listener.name.scram.scram-sha-512.sasl.jaas.config": f"{modules}.scram.ScramLoginModule required;",
     }
@@ -104,7 +105,7 @@ def test_wrong_credentials_are_named_and_not_quoted(guarded, certificate, tmp_pa
 def everything_in(server):
     with Redis(port=server.port) as redis:
         redis.config_set("rdbcompression", "no")
-        return b"".join(key + (redis.dump(key) or b"") for key in redis.keys())
+        return b"".join(key + (redis.dump(key) or b"") for key in redis.scan_iter())
 
 
 def test_no_raw_identifier_reaches_redis_a_log_a_score_or_a_reply(pipeline, own_redis):

@@ -1,5 +1,6 @@
 """How every Kafka client here connects."""
 
+import logging
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,10 @@ from kafka.errors import KafkaError
 
 from schemas.errors import UserError
 from workers.settings import Settings
+
+# The clients log every retry of an outage, which a health check or a command's error reports once.
+for _client in ("kafka", "aiokafka"):
+    logging.getLogger(_client).setLevel(logging.CRITICAL)
 
 
 def client_options(settings: Settings) -> dict[str, Any]:

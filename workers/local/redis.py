@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -117,7 +118,7 @@ class RedisCluster:
 
 
 def _find_redis() -> str:
-    program = shutil.which("redis-server")
+    program = shutil.which("redis-server") or shutil.which(Path(sys.executable).with_name("redis-server"))
     if program:
         version = re.search(r"v=(\d+)", subprocess.run([program, "--version"], capture_output=True, text=True).stdout)
         if version and int(version[1]) >= _OLDEST_REDIS:

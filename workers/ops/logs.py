@@ -31,6 +31,3 @@ def log_as_json(role: str) -> None:
     logging.captureWarnings(True)
     logging.getLogger("workers").setLevel(logging.INFO)
     logging.getLogger("workers.agents.adapter").setLevel(logging.WARNING)  # Faust logs under our subclasses' name.
-    # The clients log every retry of an outage, which the health checks report once.
-    for client in ("kafka", "aiokafka"):
-        logging.getLogger(client).setLevel(logging.CRITICAL)
