@@ -17,18 +17,10 @@ from pathlib import Path
 
 import polars as pl
 
-PEER = Path(__file__).parent / ".peers" / "vowpalwabbit"
+from benchmarks.peer_environments import peer_python
+
 PEER_REQUIREMENT = "vowpalwabbit==9.11.9"
 PEER_SETTINGS = ["-q", "ff", "-l", "0.03", "--loss_function", "logistic", "--quiet"]
-
-
-def peer_python() -> Path:
-    python = PEER / "bin" / "python"
-    if not (PEER / PEER_REQUIREMENT).exists():
-        subprocess.run([sys.executable, "-m", "venv", "--clear", PEER], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", PEER_REQUIREMENT], check=True)
-        (PEER / PEER_REQUIREMENT).touch()
-    return python
 
 
 def write_logs(sample: pl.DataFrame, rows: int, ours: Path, theirs: Path) -> None:
@@ -61,7 +53,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[200_000, 2_000_000])
     parser.add_argument("--repeats", type=int, default=2, help="the fastest counts")
     options = parser.parse_args()
-    sample, python = pl.read_csv(options.sample, infer_schema=False), peer_python()
+    sample, python = pl.read_csv(options.sample, infer_schema=False), peer_python("vowpalwabbit", [PEER_REQUIREMENT])
     with tempfile.TemporaryDirectory() as folder:
         log, converted = Path(folder, "log.csv"), Path(folder, "log.vw")
         commands: dict[str, list[str | Path]] = {
