@@ -75,4 +75,4 @@ def test_a_long_log_is_scored_on_a_sample_with_the_right_labels(save, monkeypatc
     result = evaluation.evaluate(save(log), "UTC", 1, 100)
     assert 100 < result.scored_rows < 300
     assert result.paper_rows == 100
-    assert result.results[1].auc == 1
+    assert result.results[1].auc == pytest.approx(1)
