@@ -35,6 +35,8 @@ bench: servers
 	$(BENCH).stream.throughput
 	$(BENCH).stream.latency
 	$(BENCH).stream.commands
+	$(BENCH).stream.health
+	$(BENCH).stream.sizing
 
 lock: setup
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

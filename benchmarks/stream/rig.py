@@ -1,5 +1,6 @@
 """Apache Kafka and Redis, with a deployment that has creatives and a trained model."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,8 +19,9 @@ from workers.local.redis import RedisServer
 from workers.state.ledgers import read_account
 from workers.state.store import Store
 
-# What the tests shorten is put back to its default.
-DEFAULTS = dict.fromkeys(("encoder", "session_timeout", "publish_interval"), "")
+# What the tests shorten is put back to its default. KIKIME_ENCODER can name another encoder to measure.
+ENCODER = os.environ.get("KIKIME_ENCODER", "")
+DEFAULTS = {"encoder": ENCODER, "session_timeout": "", "publish_interval": ""}
 
 
 class Rig:
@@ -33,7 +35,7 @@ class Rig:
         """The default model, trained on simulated ads."""
         if not (folder := self.directory / f"model-{seed}").exists():
             report = write_report(self.directory / "report.csv", simulate_ads(500, seed=100 + seed))
-            kikime("creatives", "train", report, "--out", folder)
+            kikime("creatives", "train", report, "--out", folder, variables={"KIKIME_ENCODER": ENCODER})
         return folder
 
     def stock(self, pipeline: Pipeline, creatives: int) -> Running:
@@ -62,6 +64,7 @@ def send(pipeline: Pipeline, workload: Workload) -> None:
 
 
 def stored_counts(store: Store, creatives: int) -> np.ndarray:
+    """Of the first so many."""
     ledger, counts = read_account(store, None)[1], np.zeros((creatives, 3), np.int64)
     numbers = np.array([int(entry.creative.creative_id.removeprefix("ad")) - 1 for entry in ledger.entries])
     for column, name in enumerate(("impressions", "clicks", "conversions")):
