@@ -4,6 +4,7 @@ from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from model.creatives.inputs import FOLDS
 from model.creatives.targets import Target, Whitening
@@ -22,6 +23,19 @@ class Features(Protocol):
     def gather(self, values: Matrix) -> Matrix:
         """From (creatives, columns) to (features, columns): the transpose, scaled by each feature's prior variance."""
         ...
+
+
+class SparseFeatures:
+    """Features whose weights all have the same prior variance."""
+
+    def __init__(self, matrix: sparse.csr_array) -> None:
+        self._matrix = matrix
+
+    def times(self, weights: Matrix) -> Matrix:
+        return self._matrix @ weights
+
+    def gather(self, values: Matrix) -> Matrix:
+        return self._matrix.T @ values
 
 
 def fit_ridge(features: Features, target: Target, whiten: Whitening, left: list[NDArray]) -> tuple[int, Matrix]:

@@ -15,7 +15,7 @@ from model.creatives.inputs import FOLDS, GENDERS, RATES, Inputs, inputs_of
 from model.creatives.linear import fit_linear
 from model.creatives.predictor import CreativeModel, Header
 from model.creatives.reader import Progress, TextReader
-from model.creatives.ridge import Matrix, fit_ridge
+from model.creatives.ridge import SparseFeatures, fit_ridge
 from model.creatives.targets import Target, targets_of
 from model.estimates.arrays import Floats, ratio
 from model.evidence import Examples
@@ -101,7 +101,7 @@ def _genres(examples: Examples, known: list[str]) -> list[str]:
 def _fit_mix(inputs: Inputs, genres: int, targets: list[Target], halves: Floats) -> tuple[Mix, list[Floats]]:
     """`halves` is shaped (creatives, 2, RATES, FOLDS)."""
     shares, effects = np.zeros((2, RATES, FOLDS)), np.zeros((len(GENDERS) + genres + 1, RATES, FOLDS))
-    attributes = _Attributes(inputs, len(effects))
+    attributes = _attributes(inputs, len(effects))
     levels, odds = [np.zeros((0, FOLDS))] * RATES, []
     for rate, target in enumerate(targets):
         shares[:, rate] = _shares(target, target.held_out(halves[:, :, rate].swapaxes(1, 2)))
@@ -129,18 +129,10 @@ def _about_goal_means(target: Target, values: Floats) -> Floats:
     return values - means[target.goal]
 
 
-class _Attributes:
+def _attributes(inputs: Inputs, count: int) -> SparseFeatures:
     """One feature for each gender, and then for each genre."""
-
-    def __init__(self, inputs: Inputs, count: int) -> None:
-        rows = np.tile(np.arange(len(inputs)), 2)
-        columns = np.concatenate([inputs.gender, len(GENDERS) + inputs.genre])
-        # "All" and "no genre" are the reference, which an unseen genre shares.
-        present = (np.concatenate([inputs.gender, inputs.genre]) > 0).astype(np.float32)
-        self._matrix = sparse.csr_array((present, (rows, columns)), (len(inputs), count))
-
-    def times(self, weights: Matrix) -> Matrix:
-        return self._matrix @ weights
-
-    def gather(self, values: Matrix) -> Matrix:
-        return self._matrix.T @ values
+    rows = np.tile(np.arange(len(inputs)), 2)
+    columns = np.concatenate([inputs.gender, len(GENDERS) + inputs.genre])
+    # "All" and "no genre" are the reference, which an unseen genre shares.
+    present = (np.concatenate([inputs.gender, inputs.genre]) > 0).astype(np.float32)
+    return SparseFeatures(sparse.csr_array((present, (rows, columns)), (len(inputs), count)))

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from schemas.errors import UserError
+from workers.cli.impressions import PLOT_FORMATS
 from workers.cli.options import TEXT, settings_options
 from workers.cli.tables import table_argument
 from workers.settings import Settings
@@ -58,9 +60,58 @@ def predict(table: "Table", model: Path, settings: Settings) -> None:
 
 
 @click.command()
-def evaluate() -> None:
+@click.option(
+    "--preset",
+    type=click.Choice(["quick", "paper"]),
+    default="quick",
+    show_default=True,
+    help="The size and training of the paper's networks. Its own take hours on a CPU.",
+)
+@click.option("--epochs", type=click.IntRange(1), help="Train the paper's networks for this many, in full.")
+@click.option("--units", type=click.IntRange(1), help="Their hidden units.")
+@click.option("--heads", type=click.IntRange(1), help="Their attention heads, r.")
+@click.option("--click-weight", type=click.FloatRange(0, 1e6), help="The weight of their click loss, λ.")
+@click.option("--vectors", type=click.Path(path_type=Path), metavar="FILE", help="Their word2vec vectors.")
+@click.option("--seed", default=0, show_default=True, type=click.IntRange(0, 2**32))
+@click.option(
+    "--plot",
+    default="creatives-evaluation.png",
+    show_default=True,
+    type=click.Path(path_type=Path),
+    help="Where to save the plot: .png, .svg or .pdf.",
+)
+@click.option("--format", "form", type=click.Choice(["table", "json"]), default="table", show_default=True)
+@settings_options(*TEXT)
+@table_argument
+def evaluate(
+    table: "Table",
+    preset: str,
+    vectors: Path | None,
+    seed: int,
+    plot: Path,
+    form: str,
+    settings: Settings,
+    **sizes: Any,
+) -> None:
     """Compare the default model with those of Kitada et al. on TABLE, by cross-validation."""
-    raise UserError("evaluate is not written yet")
+    if plot.suffix.lower() not in PLOT_FORMATS:
+        raise UserError(f"--plot {plot}: the name must end in one of {', '.join(PLOT_FORMATS)}")
+    examples = _examples(table)
+
+    import msgspec
+
+    from model.creatives.comparison import evaluation, presentation
+    from model.creatives.paper.network import PRESETS
+
+    changes = {name: value for name, value in sizes.items() if value is not None}
+    if "epochs" in changes:
+        changes["most_steps"] = None
+    chosen = replace(PRESETS[preset], **changes)
+    with _progress_bars() as stage:
+        result = evaluation.evaluate(examples, _reader(settings), chosen, vectors, stage, seed)
+    click.echo(msgspec.json.encode(result) if form == "json" else presentation.tables(result))
+    presentation.plot(result, plot)
+    click.echo(f"Saved the plot as {plot}", err=True)
 
 
 def _reader(settings: Settings) -> "TextReader":

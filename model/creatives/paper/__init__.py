@@ -1,0 +1,1 @@
+"""The networks of Kitada et al. (KDD 2019), which the default model is compared with."""
