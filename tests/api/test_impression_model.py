@@ -109,7 +109,7 @@ def test_a_trained_model_is_swapped_in_and_rolled_back(streamed, tmp_path):
     streamed.run("models", "rollback", "--kind", "impressions")
 
     history = api.get("/v1/models")["impressions"]
-    promoted = [record["version"] for record in history["versions"] if record["outcome"] == "promoted"]
-    assert history["held"] and history["serving"] == promoted[1]
+    newest, previous, *_ = (record for record in history["versions"] if record["outcome"] != "rejected")
+    assert history["held"] and (newest["outcome"], previous["version"]) == ("withdrawn", history["serving"])
     again = from_file(tmp_path / "again.csv", [*ROWS, ROWS[position] | {"id": 0, "hour": "14102205"}])
     check_served(history["serving"], again.take([len(ROWS)]))
