@@ -25,7 +25,8 @@ def metrics_in(text):
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_every_link_leads_somewhere(path):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text()):
-        assert (found := path.parent / (target or path.name)).exists(), target
+        found = path.parent / (target or path.name)
+        assert found.exists(), target
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", found.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]

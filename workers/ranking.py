@@ -40,8 +40,8 @@ _COLUMNS = (
 )
 
 
-def write_ranking_csv(ranking: Iterable[Ranked], stream: IO[bytes]) -> None:
-    write_csv(_COLUMNS, map(_cells, ranking), stream)
+def write_ranking_csv(ranking: Iterable[Ranked], stream: IO[bytes], live: bool = False) -> None:
+    write_csv(_COLUMNS, map(_cells, ranking), stream, live)
 
 
 def _cells(ranked: Ranked) -> Sequence[object]:

@@ -19,9 +19,9 @@ GUARDED = (
 _needs_guard = re.compile(GUARDED).match
 
 
-def write_csv(header: Sequence[str], rows: Iterable[Sequence[object]], stream: IO[bytes]) -> None:
+def write_csv(header: Sequence[str], rows: Iterable[Sequence[object]], stream: IO[bytes], live: bool = False) -> None:
     """Writes UTF-8 with the byte-order mark that Excel needs. Pass ids as text, numbers as numbers, blanks as None."""
-    text = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
+    text = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="", line_buffering=live)
     try:
         # All text is quoted, or a spreadsheet that splits at semicolons could start a cell in the middle of one.
         writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)

@@ -63,4 +63,4 @@ def test_of_two_trainers_one_is_active_and_the_other_takes_over_part_way_through
         wait_for(lambda: [record.outcome for record in registry.records()] == ["rejected", "promoted"])
         assert "taken over" in registry.records()[0].reason
     wait_for(lambda: [score["model_version"] for score in pipeline.scores().values()] == ["2"] * 2000)
-    assert not store.redis.exists(store.home.predictions("1"))
+    wait_for(lambda: not store.redis.exists(store.home.predictions("1")))

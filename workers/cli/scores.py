@@ -53,7 +53,7 @@ def scores(
             yield ranking if redraw else [ranked for ranked in ranking if ranked.score.creative_id in changed]
 
     if form == "csv":
-        write_ranking_csv((ranked for view in views() for ranked in view), stdout)
+        write_ranking_csv((ranked for view in views() for ranked in view), stdout, live=follow)
         return
     for view in views():
         if form == "jsonl":

@@ -74,6 +74,8 @@ def store_predictions(
     ]
     for first in range(0, len(items), _CHUNK):
         store.redis.hset(store.home.predictions(version), mapping=dict(items[first : first + _CHUNK]))
+    # The version may have been pruned while this process stood still. Listed again, it will be pruned again.
+    store.redis.sadd(store.home.stored_versions("creatives"), version)
     store.redis.hincrby(store.home.meta, "changes")
 
 
