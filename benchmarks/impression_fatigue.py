@@ -3,6 +3,7 @@
     python -m benchmarks.impression_fatigue
 
 It trains on the first three quarters of each log. Losses on the last are expected ones, taken against the true rates.
+Each figure is the mean and the range of three logs.
 """
 
 import math
@@ -20,6 +21,7 @@ from model.impressions.spool import spooled
 from model.impressions.training import train_in_memory
 
 HALF_LIVES = {"lasts": math.inf, "halves daily": 24.0}
+SEEDS = (101, 102, 103)  # No setting is chosen on these.
 
 
 def features_of(log: pl.DataFrame) -> Features:
@@ -29,20 +31,26 @@ def features_of(log: pl.DataFrame) -> Features:
             return Features.concatenate([features for features, _ in spool.batches()])
 
 
+def gaps_closed(log: pl.DataFrame) -> list[float]:
+    """Without the user's counts, and with them."""
+    split = len(log) * 3 // 4
+    features, clicked = features_of(log), log["click"].to_numpy().astype(np.bool_)[:split]
+    truth = log["true_rate"].to_numpy()[split:]
+    worst, best = log_loss(truth, clicked.mean()), log_loss(truth, truth)
+    predictions = (
+        train_in_memory(seen.take(slice(split)), clicked).predict(seen.take(slice(split, None)))
+        for seen in (with_counts(features, 0, 0), features)
+    )
+    return [(worst - log_loss(truth, predicted)) / (worst - best) for predicted in predictions]
+
+
 def main() -> None:
-    print(f"{'Fatigue':<14}{'Rows':>10}{'Constant':>10}{'True':>8}{'No history':>18}{'History':>18}")
+    print(f"{'Fatigue':<14}{'Rows':>10}{'No history':>24}{'History':>24}")
     for name, half_life in HALF_LIVES.items():
         for rows in (100_000, 1_000_000):
-            log, split = simulate(rows, half_life=half_life), rows * 3 // 4
-            features, clicked = features_of(log), log["click"].to_numpy().astype(np.bool_)[:split]
-            truth = log["true_rate"].to_numpy()[split:]
-            worst, best = log_loss(truth, clicked.mean()), log_loss(truth, truth)
-            line = f"{name:<14}{rows:>10,}{worst:>10.4f}{best:>8.4f}"
-            for seen in (with_counts(features, 0, 0), features):
-                model = train_in_memory(seen.take(slice(split)), clicked)
-                loss = log_loss(truth, model.predict(seen.take(slice(split, None))))
-                line += f"{loss:>10.4f} ({(worst - loss) / (worst - best):.1%})"
-            print(line)
+            shares = np.array([gaps_closed(simulate(rows, seed, half_life)) for seed in SEEDS])
+            cells = (f"{each.mean():.1%} ({each.min():.1%}-{each.max():.1%})" for each in shares.T)
+            print(f"{name:<14}{rows:>10,}" + "".join(f"{cell:>24}" for cell in cells))
 
 
 if __name__ == "__main__":

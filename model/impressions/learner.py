@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from model.impressions.machine import DIMENSIONS, Floats, Machine, sigmoid
 from model.impressions.terms import CROSS_BITS, VALUE_BITS, Terms
 
-# Chosen by cross-validation on Avazu and on simulated users. Crosses are sparse, so they move less.
+# The best by cross-validation within the first three quarters of the Avazu sample. Sparse crosses move less.
 WEIGHT_RATE, CROSS_RATE, EMBEDDING_RATE, SLOPE_RATE = 0.06, 0.04, 0.06, 0.05
 INITIAL_SPREAD = 0.02
 
