@@ -25,6 +25,7 @@ LONGEST_EXPLAINED, MOST_EXPLAINED = 1000, 4000
 GENDERS: tuple[Gender, ...] = get_args(Gender)
 _NO_CAMPAIGN = "creative:drafts"
 _NO_MODEL = "No creative model has been trained yet, so these scores say nothing about the wording."
+_BY_CLICKS = "A draft is scored by clicks alone unless it names a conversion goal that has had conversions."
 
 
 def predict_drafts(source: Source, request: DraftsRequest) -> DraftsReply:
@@ -43,7 +44,10 @@ def predict_drafts(source: Source, request: DraftsRequest) -> DraftsReply:
         for reply, creative in zip(replies, creatives, strict=True):
             reply.audiences = {gender: next(audiences) for gender in GENDERS}
             reply.word_effects = loaded[1].word_effects(creative)
-    return DraftsReply(loaded[0] if loaded else None, None if loaded else _NO_MODEL, replies)
+    if not loaded:
+        return DraftsReply(None, _NO_MODEL, replies)
+    by_clicks = loaded[1].header.goals and any(score.cvr is None for score in scores)
+    return DraftsReply(loaded[0], _BY_CLICKS if by_clicks else None, replies)
 
 
 def score_unseen(source: Source, loaded: tuple[str, Any] | None, creatives: Sequence[Creative]) -> list[Score]:

@@ -1,6 +1,7 @@
 """The API's paths, with the types that each reads and writes."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ from aiohttp import web
 from schemas.reading import Unreadable, decoder_of, plain_reason, read_one
 from workers.api import messages
 from workers.api.drafts import predict_drafts
+from workers.api.errors import Refusal
 from workers.api.features import describe_features
 from workers.api.impressions import predict_impressions
 from workers.api.lanes import Lane
@@ -35,7 +37,11 @@ class Endpoint:
 
 
 def list_models(source: Source, _: messages.NoQuery) -> messages.ModelsReply:
-    return source.history()
+    reply = source.history()
+    with suppress(Refusal):
+        if loaded := source.creative_model():
+            reply.genres, reply.conversion_goals = sorted(loaded[1].header.genres), sorted(loaded[1].header.goals)
+    return reply
 
 
 ENDPOINTS = [

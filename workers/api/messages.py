@@ -210,3 +210,5 @@ class ModelHistory(Struct):
 class ModelsReply(Struct):
     creatives: ModelHistory
     impressions: ModelHistory
+    genres: Annotated[list[str], Meta(description="Those that the serving creative model knows.")] = []
+    conversion_goals: Annotated[list[str], Meta(description="Those whose conversions it can predict.")] = []

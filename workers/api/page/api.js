@@ -1,6 +1,7 @@
 // Requests to our own server, and the token that it may ask for.
 
 import { fill, h } from "./dom.js";
+import { capital } from "./format.js";
 
 const REFRESH_MS = 3000;
 const dialog = document.getElementById("sign-in");
@@ -35,7 +36,7 @@ export async function request(path, { body, signal } = {}) {
     if (reply.ok) return reply;
     if (reply.status !== 401) {
       const { error = `the server answered ${reply.status}` } = await reply.json().catch(() => ({}));
-      throw Object.assign(new Error(`${error[0].toUpperCase()}${error.slice(1)}.`), { status: reply.status });
+      throw Object.assign(new Error(`${capital(error)}.`), { status: reply.status });
     }
     if (token === sessionStorage.getItem("token")) await signIn(Boolean(token));
   }

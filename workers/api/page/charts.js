@@ -23,9 +23,15 @@ export const chanceBar = (probability) => bar(probability, 1, chance(probability
 
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, RATES_END, VOLUME_HEIGHT] = [560, 220, 52, 12, 10, 160, 32];
 
+// The least round number above a rate whose half is round too.
+function roundAbove(rate) {
+  const unit = 10 ** Math.floor(Math.log10(rate));
+  return unit * [1.2, 1.6, 2, 3, 4, 5, 6, 8, 10, 12].find((multiple) => multiple * unit > rate);
+}
+
 // One rate by day, over bars of how much each day rests on. `days` are [date, rate, trials].
 export function trend(name, days, predicted) {
-  const top = 1.15 * Math.max(predicted ?? 0, ...days.map(([, rate]) => rate)) || 0.01;
+  const top = roundAbove(Math.max(predicted ?? 0, ...days.map(([, rate]) => rate)) || 0.009);
   const busiest = Math.max(1, ...days.map(([, , trials]) => trials));
   const step = (WIDTH - LEFT - RIGHT) / days.length;
   const x = (position) => LEFT + step * (position + 0.5);
@@ -33,7 +39,7 @@ export function trend(name, days, predicted) {
   const level = (rate, kind) => svg("line", { class: kind, x1: LEFT, x2: WIDTH - RIGHT, y1: y(rate), y2: y(rate) });
   const grid = [0, top / 2, top].map((rate) => [
     level(rate, "grid"),
-    svg("text", { x: LEFT - 8, y: y(rate) + 4, "text-anchor": "end" }, percent(rate)),
+    svg("text", { x: LEFT - 8, y: y(rate) + 4, "text-anchor": "end" }, `${Number((100 * rate).toPrecision(3))}%`),
   ]);
   const marks = days.map(([date, rate, trials], position) => {
     const [width, height] = [Math.min(0.7 * step, 28), (VOLUME_HEIGHT * trials) / busiest];

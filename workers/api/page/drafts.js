@@ -3,7 +3,7 @@
 import { effectMark, noticeable, ownText, withAttention, withEffects } from "./ads.js";
 import { problem, request } from "./api.js";
 import { chanceBar, interval } from "./charts.js";
-import { badge, card, empty, facts, field, fill, h, hint, options } from "./dom.js";
+import { badge, card, empty, facts, field, fill, h, hint, notice, options } from "./dom.js";
 import { GENDERS, change, number, scoreUnit } from "./format.js";
 
 const MOST_DRAFTS = 26;
@@ -106,18 +106,19 @@ export function drafts(_, leaving) {
 // The form works as well without suggestions.
 async function suggest(genres, goals, signal) {
   const choices = (names) => options(names.filter(Boolean).map((name) => [name, name]));
-  const reply = await request("v1/scores?limit=1", { signal }).then((each) => each.json(), () => null);
+  const reply = await request("v1/models", { signal }).then((each) => each.json(), () => null);
   fill(genres, choices(reply?.genres ?? []));
   fill(goals, choices(reply?.conversion_goals ?? []));
 }
 
-function ranking({ model_version, scores }) {
+function ranking({ model_version, note, scores }) {
   if (model_version === null) {
     return empty("No model yet", "Drafts can be ranked once the trainer has learned from some results.");
   }
   const top = (rate) => Math.max(...scores.map((score) => score[rate]?.high ?? 0));
   const ranked = scores.toSorted((a, b) => a.rank - b.rank);
   return [
+    note && notice(note),
     ranked.map((score) => card(null, heading(score, ranked), effects(score), measures(score, top), audiences(score))),
     hint(`Model ${model_version}. A word's effect is the score with it over the score without it. `,
       "Attention shows where the model looks for each target, whether the word helps or harms."),
@@ -136,7 +137,8 @@ function heading(score, ranked) {
 }
 
 function effects(score) {
-  const strongest = noticeable(score.word_effects).sort((a, b) => Math.abs(b.weight) - Math.abs(a.weight));
+  const lettered = noticeable(score.word_effects).filter((word) => /\P{P}/u.test(word.text)); // Not bare punctuation.
+  const strongest = lettered.sort((a, b) => Math.abs(b.weight) - Math.abs(a.weight));
   const words = strongest.slice(0, MOST_WORDS).sort((a, b) => b.weight - a.weight);
   const listed = words.map(({ text, weight }) => effectMark([ownText(text), ` ${change(Math.exp(weight))}`], weight));
   return [

@@ -20,6 +20,8 @@ export function chance(probability) {
 
 export const moment = (time) => new Date(time).toLocaleString("sv", { dateStyle: "short", timeStyle: "medium" });
 
-export const label = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+export const capital = (text) => text[0].toUpperCase() + text.slice(1);
+
+export const label = (name) => capital(name.replaceAll("_", " "));
 
 export const scoreUnit = (score) => `${score.cvr ? "conversions" : "clicks"} per 1,000 impressions`;

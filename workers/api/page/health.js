@@ -2,14 +2,16 @@
 
 import { follow, poll } from "./api.js";
 import { badge, card, empty, figure, fill, h, hint, table } from "./dom.js";
-import { NONE, count, label, number } from "./format.js";
+import { NONE, capital, count, label, number } from "./format.js";
 
 const SLOW_SECONDS = 60;
 const NEARLY_FULL = 0.85;
 
+const sentence = (name, text) => (text.toLowerCase().includes(name) ? capital(text) : `${label(name)}: ${text}`);
+
 // Each is what is wrong, and whether it stops this server.
 function troubles({ problems, warnings, deployment, lag_seconds }) {
-  const named = (checks, grave) => Object.entries(checks).map(([name, text]) => [`${label(name)}: ${text}`, grave]);
+  const named = (checks, grave) => Object.entries(checks).map(([name, text]) => [sentence(name, text), grave]);
   const { failing_feeds = [], gaps, redis_fullness, score_delay_seconds } = deployment ?? {};
   const others = [
     ...failing_feeds.map((feed) => `The feed of ${feed} is silent or late, so training and wear-out flags are paused.`),
@@ -36,11 +38,15 @@ export const health = (_, leaving) => [h("h1", {}, "Health"), follow(h("div"), "
 function draw(status) {
   if (!status.live) return empty("No pipeline", "This server was started with --model, and uses no Kafka or Redis.");
   const found = troubles(status).map(([text, grave]) => h("p", { class: `notice ${grave ? "problem" : ""}` }, text));
-  const lag = Object.entries(status.lag ?? {}).map(([topic, messages]) => [topic, count(messages)]);
+  const lag = Object.entries(status.lag ?? {}).sort().map(([topic, messages]) => [topic, count(messages)]);
   return [
     found.length ? found : h("p", { class: "notice good" }, "Kafka and Redis answer, and nothing is behind."),
-    status.deployment && figures(status.deployment),
-    card("Messages waiting", lag.length ? table("lag", ["Topic", "Not yet counted"], lag) : hint("Not known.")),
+    h(
+      "div",
+      { class: "redis" in status.problems && "stale" }, // These are read from Redis.
+      status.deployment && figures(status.deployment),
+      card("Messages waiting", lag.length ? table("lag", ["Topic", "Not yet counted"], lag) : hint("Not known.")),
+    ),
     hint(`kikime ${status.version}, under the prefix ${status.prefix}.`),
   ];
 }
