@@ -9,12 +9,12 @@ the drafts' times are the API's own.
 import json
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from http.client import HTTPConnection
-from itertools import count
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 from urllib.parse import quote
@@ -34,8 +34,8 @@ from workers.local.redis import RedisServer
 Request = tuple[str, object]  # A path, and the body of a POST.
 ACTIVE, IMPRESSIONS = 1000, 100_000  # The creatives with traffic, and ten days of it.
 CONTEXT_FIELDS = 15
-EVENTS_A_SECOND = 2000
-SECONDS, AD_SERVER_SECONDS = 0.6, 5
+IMPRESSIONS_A_SECOND = 2000
+SECONDS, LONG_SECONDS = 0.6, 5
 
 
 class Questions:
@@ -80,9 +80,8 @@ class Questions:
 
     def _slot(self) -> dict[str, object]:
         context = {f"field{number}": self._random.randrange(100) for number in range(CONTEXT_FIELDS)}
-        return {"user_id": f"u{self._random.randrange(IMPRESSIONS // 8)}", "width": 300, "height": 250} | {
-            "context": context
-        }
+        user = f"u{self._random.randrange(IMPRESSIONS // 8)}"
+        return {"user_id": user, "width": 300, "height": 250, "context": context}
 
 
 def milliseconds(url: str, question: Callable[[], Request], seconds: float, rest: float = 0) -> list[float]:
@@ -102,48 +101,44 @@ def milliseconds(url: str, question: Callable[[], Request], seconds: float, rest
     return times
 
 
-def show(name: str, times: list[float]) -> None:
-    tail = f"{np.quantile(times, 0.99):9.1f}" if len(times) >= 200 else ""
-    print(f"  {name:42} {len(times):8} {np.median(times):9.1f} {tail}", flush=True)
+def stream(pipeline: Pipeline, ads: list[Ad]) -> None:
+    """Keeps the scores of the active creatives moving, until after the ad server has been timed."""
+    producer, began = pipeline.producer(), time.time()
+    for step in range(20 * (LONG_SECONDS + 2)):
+        now = time.time()
+        traffic = simulate_traffic(ads[:ACTIVE], IMPRESSIONS_A_SECOND // 20, now - 1, now, seed=len(ads) + step)
+        pipeline.produce(traffic.events(now), producer)
+        time.sleep(max(0, began + step / 20 - time.time()))
 
 
 @contextmanager
-def streaming(pipeline: Pipeline, ads: list[Ad]) -> Iterator[None]:
-    """Keeps the scores of the active creatives moving."""
-    stop, producer = threading.Event(), pipeline.producer()
-
-    def send() -> None:
-        for seed in count(len(ads)):
-            now = time.time()
-            events = simulate_traffic(ads[:ACTIVE], EVENTS_A_SECOND // 20, now - 1, now, seed).events(now)
-            pipeline.produce(events, producer)
-            if stop.wait(now + 0.05 - time.time()):
-                return
-
-    (sender := threading.Thread(target=send)).start()
-    try:
-        time.sleep(1)
-        yield
-    finally:
-        stop.set()
-        sender.join()
+def meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """In a process, since a thread would hold up the client that is being timed."""
+    (process := get_context("fork").Process(target=work)).start()
+    yield
+    process.join()
+    assert process.exitcode == 0
 
 
 def measure(pipeline: Pipeline, url: str, ads: list[Ad]) -> None:
+    def row(name: str, question: Callable[[], Request], seconds: float = LONG_SECONDS, rest: float = 0) -> None:
+        times = milliseconds(url, question, seconds, rest)
+        tail = f"{np.quantile(times, 0.99):9.1f}" if len(times) >= 200 else ""
+        print(f"  {name:42} {len(times):8} {np.median(times):9.1f} {tail}", flush=True)
+
     questions = Questions(ads)
-    print(f"{f'{len(ads):,} creatives':44} requests median ms    p99 ms")
-    show("predict, 50 candidates", milliseconds(url, lambda: questions.predict(50), AD_SERVER_SECONDS))
-    for name, question in questions.all().items():
-        show(name, milliseconds(url, question, SECONDS))
-
-    def analyst() -> None:
-        show("leaderboard, streaming", milliseconds(url, lambda: ("/v1/scores", None), AD_SERVER_SECONDS, rest=1))
-
-    with streaming(pipeline, ads):
-        (looking := threading.Thread(target=analyst)).start()
-        times = milliseconds(url, lambda: questions.predict(50), AD_SERVER_SECONDS, rest=0.002)
-        looking.join()
-    show("predict, 50 candidates, streaming", times)
+    everything, fifty = questions.all(), partial(questions.predict, 50)
+    print(f"{f'{len(ads):,} creatives':44} requests median ms    p99 ms", flush=True)
+    row("leaderboard, first after the creatives came", everything["leaderboard"], SECONDS, rest=SECONDS)
+    row("predict, 50 candidates", fifty)
+    for name, question in everything.items():
+        row(name, question, SECONDS)
+    with meanwhile(partial(milliseconds, url, everything["CSV of all"], 2)):
+        row("predict, 50 candidates, during exports", fifty, 2)
+    with meanwhile(partial(stream, pipeline, ads)):
+        time.sleep(1)
+        with meanwhile(partial(row, "leaderboard, streaming", everything["leaderboard"], rest=1)):
+            row("predict, 50 candidates, streaming", fifty, rest=0.002)
 
 
 def publish_models(pipeline: Pipeline, directory: Path) -> None:
@@ -168,8 +163,7 @@ def main(sizes: list[int]) -> None:
         for before, size in zip([0, *sizes], sizes, strict=False):
             pipeline.produce(("creatives", creative_message(ad.creative)) for ad in ads[before:size])
             wait_for(pipeline.is_rested, 900)
-            milliseconds(serve.ready().url, lambda: ("/v1/scores", None), SECONDS)
-            measure(pipeline, serve.url, ads[:size])
+            measure(pipeline, serve.ready().url, ads[:size])
 
 
 if __name__ == "__main__":

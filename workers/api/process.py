@@ -23,7 +23,7 @@ from workers.ops.service import run_service
 from workers.settings import Settings
 
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_SWITCH_SECONDS = 0.0002
+_SWITCH_SECONDS = 0.00003
 
 
 def run_serve(settings: Settings, model: Path | None) -> NoReturn:
