@@ -32,6 +32,14 @@ def test_drafts_come_back_in_order_with_their_ranks(api):
     assert sum(score["probability_best"] for score in reply["scores"]) == pytest.approx(1, abs=0.001)
 
 
+def test_a_draft_is_told_when_it_is_scored_by_clicks_alone(api):
+    known = api.get("/v1/models")
+    assert "games" in known["genres"] and known["conversion_goals"] == ["install", "purchase", "signup"]
+    with_goal, without = api.drafts({"title": GOOD, "conversion_goal": "install"}), api.drafts({"title": GOOD})
+    assert with_goal["scores"][0]["cvr"] and with_goal["note"] is None
+    assert without["scores"][0]["cvr"] is None and "clicks alone" in without["note"]
+
+
 def test_a_draft_scores_as_the_command_scores_it(api, models, tmp_path):
     draft = {"creative_id": "c", "campaign_id": "k", "title": f"{GOOD}のアプリ", "target_gender": "female"}
     (table := tmp_path / "table.jsonl").write_text(json.dumps(draft))

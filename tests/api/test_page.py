@@ -131,3 +131,5 @@ def test_with_a_token_and_only_model_files_drafts_are_ranked(browser, serve_fold
         browser.sees("2. Variant A")
         assert "半額" in browser.texts(".large .raises") and "審査" in browser.texts(".large .lowers")
         assert [text.split()[0] for text in browser.texts(".audiences h3")] == ["All", "Women", "Men"] * 2
+        browser.sees("clicks alone", ".notice")
+        browser.sees("install", "#goals option")
