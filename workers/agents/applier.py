@@ -1,10 +1,11 @@
-"""Carries batches into Redis from a thread, so that Redis counts one batch while Python reads the next."""
+"""Carries batches into Redis from threads, so that Redis counts one batch while Python reads the next."""
 
 import asyncio
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
+from itertools import cycle
 from typing import TypeVar
 
 from redis.exceptions import OutOfMemoryError
@@ -21,9 +22,28 @@ from workers.state.store import Store
 
 T = TypeVar("T")
 
-# A script blocks Redis while it runs, for about 5 µs an event.
+# A script blocks Redis while it runs, for about 8 µs an event.
 _EVENTS_PER_CALL = 6000
-_MOST_WAITING = 2 * _EVENTS_PER_CALL
+_MOST_WAITING = 3 * _EVENTS_PER_CALL
+# With two calls under way, Redis has the next one at hand while Python deals with a reply.
+_LANES = 2
+
+
+class _Lane:
+    """The waiting batches of some partitions, in order. One thread applies them."""
+
+    def __init__(self) -> None:
+        self.waiting: deque[EventBatch] = deque()
+        self.arrived = threading.Event()
+
+    def next_batches(self) -> list[EventBatch]:
+        batches, events = [], 0
+        for batch in self.waiting.copy():
+            if events and events + len(batch) > _EVENTS_PER_CALL:
+                break
+            batches.append(batch)
+            events += len(batch)
+        return batches
 
 
 class Applier:
@@ -31,23 +51,23 @@ class Applier:
 
     def __init__(self, store: Store, monitor: Monitor) -> None:
         self._store, self._monitor = store, monitor
-        self._counter, self._sampler = EventCounter(store), Sampler(store)
-        self._waiting: deque[EventBatch] = deque()
-        self._arrived = threading.Event()
+        self._sampler, self._lanes = Sampler(store), [_Lane() for _ in range(_LANES)]
+        self._lane_of: defaultdict[str, _Lane] = defaultdict(cycle(self._lanes).__next__)
         # Partitions for which Redis lacks earlier messages than were just offered.
         self.behind: set[str] = set()
 
     def holds(self, source: str) -> bool:
-        return any(batch.source == source for batch in self._waiting.copy())
+        return any(batch.source == source for batch in self._waiting())
 
     async def put(self, batch: EventBatch) -> None:
-        while sum(map(len, self._waiting.copy())) > _MOST_WAITING or len(self._waiting) > 200:
+        while sum(map(len, waiting := self._waiting())) > _MOST_WAITING or len(waiting) > 200:
             await asyncio.sleep(0.002)
-        self._waiting.append(batch)
-        self._arrived.set()
+        lane = self._lane_of[batch.source]
+        lane.waiting.append(batch)
+        lane.arrived.set()
 
     async def drain(self) -> None:
-        while self._waiting:
+        while self._waiting():
             await asyncio.sleep(0.01)
 
     async def apply_changes(self, batch: CatalogueBatch, role: str) -> None:
@@ -56,28 +76,25 @@ class Applier:
             self.behind.add(batch.source)
         metrics.EVENTS.labels(role, "counted").inc(applied or 0)
 
-    def run(self) -> None:
-        """Blocks for ever."""
+    async def run(self) -> None:
+        await asyncio.gather(*(asyncio.to_thread(self._work, lane) for lane in self._lanes))
+
+    def _waiting(self) -> list[EventBatch]:
+        return [batch for lane in self._lanes for batch in lane.waiting.copy()]
+
+    def _work(self, lane: _Lane) -> None:
+        counter = EventCounter(self._store)
         while True:
-            self._arrived.wait()
-            self._arrived.clear()
-            while batches := self._next_batches():
-                self._apply(batches)
+            lane.arrived.wait()
+            lane.arrived.clear()
+            while batches := lane.next_batches():
+                self._apply(counter, batches)
                 for _ in batches:
-                    self._waiting.popleft()
+                    lane.waiting.popleft()
 
-    def _next_batches(self) -> list[EventBatch]:
-        batches, events = [], 0
-        for batch in self._waiting.copy():
-            if events and events + len(batch) > _EVENTS_PER_CALL:
-                break
-            batches.append(batch)
-            events += len(batch)
-        return batches
-
-    def _apply(self, batches: list[EventBatch]) -> None:
+    def _apply(self, counter: EventCounter, batches: list[EventBatch]) -> None:
         choice = self._insist("events", lambda: self._sampler.choose(batches))
-        applied = self._insist("events", lambda: self._counter.apply(batches))
+        applied = self._insist("events", lambda: counter.apply(batches))
         if choice:
             self._sampler.record(choice, batches, applied.counted)
         self.behind |= applied.behind

@@ -60,7 +60,7 @@ class _Worker:
         store = await self.monitor.connected()
         app, applier = App(self._settings), Applier(store, self.monitor)
         agents = Agents(app, store, self._feed, applier, self.monitor.health)
-        jobs = (self._consume(app, applier), asyncio.to_thread(applier.run), self._sweep(store), self._scorer.run())
+        jobs = (self._consume(app, applier), applier.run(), self._sweep(store), self._scorer.run())
         running = [agents.failure, *map(asyncio.ensure_future, jobs)]
         try:
             ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
