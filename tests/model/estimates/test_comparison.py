@@ -15,10 +15,10 @@ def test_the_probability_of_being_best_matches_sampling(seed):
     conversions = random.binomial(clicks, 0.1 * (seed % 3 > 0))
     scores = score_account(table(*np.transpose([shown, clicks, conversions]).tolist()))
     draws = [
-        np.prod([random.beta(rate.alpha, rate.beta, 20_000) for rate in (score.ctr, score.cvr) if rate], axis=0)
+        np.prod([random.beta(rate.alpha, rate.beta, 100_000) for rate in (score.ctr, score.cvr) if rate], axis=0)
         for score in scores
     ]
-    sampled = np.bincount(np.argmax(draws, axis=0), minlength=len(scores)) / 20_000
+    sampled = np.bincount(np.argmax(draws, axis=0), minlength=len(scores)) / 100_000
     assert compare(scores).probability_best == pytest.approx(sampled, abs=0.02)
 
 
