@@ -12,8 +12,8 @@ from model.impressions.learner import Learner, Planner, Step
 from model.impressions.machine import sigmoid
 from model.impressions.terms import terms_of
 
-# Few rows are passed over several times, until about this many have been seen.
-MAX_PASSES, ENOUGH_ROWS = 3, 1_000_000
+# One more pass is made for each of these that the rows fall short of. A third gains nothing from 100,000 rows on.
+ANOTHER_PASS_BELOW = (100_000, 700_000)
 STEPS_PER_PASS, MIN_STEP_ROWS, MAX_STEP_ROWS = 24, 64, 4096
 # The rates fall to zero over the last half of training, or this many rows, which takes out the noise of the last steps.
 COOLING_ROWS = 300_000
@@ -31,7 +31,7 @@ def train(
     model.summary.clicks += clicks
     if fresh:
         model.machine.slopes[0, 0] = logit(np.array(model.click_rate))
-    passes = min(max(round(ENOUGH_ROWS / rows), 1), MAX_PASSES)
+    passes = 1 + sum(rows < limit for limit in ANOTHER_PASS_BELOW)
     step_rows = min(max(rows // STEPS_PER_PASS, MIN_STEP_ROWS), MAX_STEP_ROWS)
     left, cooling = passes * rows, min(passes * rows / 2, COOLING_ROWS)
     learner, planner = Learner(model.machine, passes), Planner()
