@@ -7,6 +7,7 @@ are dealt in random order from those it really had, never twice, so no true rate
 many impressions as its least shown headline had.
 """
 
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -24,17 +25,20 @@ from model.estimates.scoring import score_account
 from model.evidence import Prediction
 from model.tables.reader import read_table
 from schemas.creatives import Creative, Totals
-from workers.settings import Settings
+from workers.serving import text_reader
+from workers.settings import settings_from
 
 Rows = list[tuple[Creative, Totals]]
-# From each headline's impressions and clicks so far, its alpha and beta. None is an even split.
-Policy = Callable[[Ints, Ints], Floats] | None
+# From each headline's impressions and clicks so far, its alpha and beta.
+Beliefs = Callable[[Ints, Ints], Floats]
 
 ROUNDS = 20  # The scores are renewed before each.
 BLOCKS_A_ROUND = 10  # One draw places one block of impressions.
 BLOCKS = ROUNDS * BLOCKS_A_ROUND
 SEEDS = 5
-POLICIES = ("even split", "Thompson, flat prior", "Thompson, scores without text", "Thompson, scores with text")
+PRIORS = ("flat prior", "scores without text", "scores with text")
+# Alpha and beta are multiplied by this. Four halves the spread of the draws, and so explores less.
+SHARPNESSES = (1, 4)
 
 
 def halves(rows: Rows) -> Iterator[tuple[Rows, Rows]]:
@@ -73,12 +77,12 @@ class Replay:
             drawn = random.hypergeometric(left, shown - dealt * self._block - left, self._block)
             self._clicks_after[dealt + 1] = self._clicks_after[dealt] + drawn
 
-    def run(self, policy: Policy) -> Ints:
-        """Each test's clicks after each round, shaped (rounds, tests)."""
+    def run(self, policy: Beliefs | None, sharpness: float = 1) -> Ints:
+        """Each test's clicks after each round, shaped (rounds, tests). With no policy the split is even."""
         random, headline = np.random.default_rng([self._seed, 1]), np.arange(len(self._test))
         used, clicks, results = np.zeros_like(headline), np.zeros_like(headline), []
         for _ in range(ROUNDS):
-            beliefs = policy(used * self._block, clicks) if policy else None
+            beliefs = sharpness * policy(used * self._block, clicks) if policy else None
             for _ in range(BLOCKS_A_ROUND):
                 draws = random.random(len(used)) - used if beliefs is None else random.beta(*beliefs)
                 used += draws == np.maximum.reduceat(draws, self._first)[self._test]
@@ -88,14 +92,15 @@ class Replay:
 
 
 def replay_half(training: Rows, replayed: Rows, reader: TextReader) -> Ints:
-    """Clicks, shaped (policies, seeds, rounds, tests)."""
+    """Clicks, shaped (policies, seeds, rounds, tests): the even split, then each prior at each sharpness."""
     model = train_model(training_examples(ledger_of(list(training)), Levels()), reader).model
     creatives = [creative for creative, _ in replayed]
     predictions = model.predict(creatives, highlights=False)
-    policies = (None, flat, partial(published, creatives, []), partial(published, creatives, predictions))
+    priors: list[Beliefs] = [flat, partial(published, creatives, []), partial(published, creatives, predictions)]
+    policies = [(None, 1), *((prior, sharpness) for sharpness in SHARPNESSES for prior in priors)]
     print(f"Trained on {len(training):,} headlines with {model.describe()['encoder']}", file=sys.stderr)
     replays = [Replay(replayed, seed) for seed in range(SEEDS)]
-    return np.array([[replay.run(policy) for replay in replays] for policy in policies])
+    return np.array([[replay.run(*policy) for replay in replays] for policy in policies])
 
 
 def gain(clicks: Ints, rival: Ints) -> str:
@@ -111,17 +116,20 @@ def gain(clicks: Ints, rival: Ints) -> str:
 
 def report(clicks: Ints) -> None:
     for rounds in (ROUNDS // 10, ROUNDS):
+        even, *sampled = clicks[:, :, rounds - 1]
         print(f"{clicks.shape[-1]:,} tests, after {rounds / ROUNDS:.0%} of their traffic")
-        *rivals, ours = results = clicks[:, :, rounds - 1]
-        for name, each in zip(POLICIES, results, strict=True):
-            print(f"  {name:30} {each.sum() / SEEDS:9,.0f} clicks")
-        for name, rival in zip(POLICIES, rivals, strict=False):
-            print(f"  with text over {name:30} {gain(ours, rival)}")
+        print(f"  Even split: {even.sum() / SEEDS:,.0f} clicks")
+        for sharpness, results in zip(SHARPNESSES, np.split(np.array(sampled), len(SHARPNESSES)), strict=True):
+            print(f"  Thompson sampling, alpha and beta times {sharpness}")
+            for name, each in zip(PRIORS, results, strict=True):
+                print(f"    {name:20} {each.sum() / SEEDS:9,.0f} clicks, over even {gain(each, even)}")
+            for name, rival in zip(PRIORS[:-1], results, strict=False):
+                print(f"    with text over {name:31} {gain(results[-1], rival)}")
 
 
 def main(path: str) -> None:
     rows = [(row.creative, row.totals) for row in read_table(Path(path)).rows if row.totals]
-    reader = TextReader(cache_dir=Settings().cache)
+    reader = text_reader(settings_from(os.environ))
     report(np.concatenate([replay_half(*half, reader) for half in halves(rows)], axis=-1))
 
 
