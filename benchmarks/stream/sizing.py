@@ -49,11 +49,11 @@ def costs(rig: Rig, events: int) -> None:
         wait_for(pipeline.is_rested, 600)
     assert (stored_counts(store, TYPICAL.creatives) == workload.expected).all()
     shard, home = store.shards[0].root, store.home.root
-    impressions, counters = map(int, redis.hmget(store.shards[0].meta, ["open:entries", "users:entries"]))
+    impressions = int(redis.hget(store.shards[0].meta, "open:entries"))
     sampled = int(redis.hget(store.home.meta, "samples:unlabelled") or 0)
     for name, pattern, number in (
         ("open impression", shard + b"open:*", impressions),
-        ("counter of a user and creative", shard + b"users:*", counters),
+        ("event in a user's counts", shard + b"users:*", workload.expected.sum()),
         ("sampled impression", home + b"samples:*", sampled),
         ("model version", home + b"weights:*", 1),
         ("creative's prediction", home + b"predictions:*", TYPICAL.creatives),

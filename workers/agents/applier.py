@@ -22,7 +22,7 @@ from workers.state.store import Store
 
 T = TypeVar("T")
 
-# A script blocks Redis while it runs, for about 8 µs an event.
+# A script blocks Redis while it runs, for about 6 µs an event.
 _EVENTS_PER_CALL = 6000
 _MOST_WAITING = 3 * _EVENTS_PER_CALL
 # With two calls under way, Redis has the next one at hand while Python deals with a reply.

@@ -50,12 +50,12 @@ class EventCounter:
         settings, now = self._store.settings, self._cuts.refresh()
         due = math.ceil(now + settings.click_window + settings.grace)
         generation = settings.user_retention / USER_GENERATIONS
-        user_due = math.ceil(now // generation * generation + settings.user_retention)
+        user_due = min(math.ceil(now // generation * generation + settings.user_retention), 2**32 - 1)
         latest = 0.0
         size_names: dict[int, str] = {}
         for batch in batches:
             rows = batch.impressions
-            rows["due"], rows["user_field"]["due"] = min(due, 2**32 - 1), min(user_due, 2**32 - 1)
+            rows["due"] = min(due, 2**32 - 1)
             self._cuts.split_cells(rows)
             size_names |= batch.size_names
             for times in (rows["time"] / 1e6, batch.responses["time"] / 1e6):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from workers.state.store import Store
 
-# A full pass takes this share of the time that an entry is kept, and so adds half of it to memory.
+# A full pass takes this share of the time that an entry is kept, and so adds half of that share to memory.
 _PASS_SHARE = 0.1
 _URGENT_PASS_SECONDS = 10
 

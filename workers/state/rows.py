@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model.evidence import HOUR
-from model.hashing import banner_size, creative_keys, digests, size_name, user_ids
+from model.hashing import NO_USER, banner_size, creative_keys, digests, size_name, user_ids
 from schemas.events import Impression, Response
 
 IMPRESSIONS, CLICKS, CONVERSIONS = 1, 2, 3
@@ -16,11 +16,11 @@ _LAST_HOUR = 2**32 // HOUR - 1
 
 # 96 bits of an impression id's hash: among two billion open impressions, two collide with a chance of 3 in 10^11.
 IMPRESSION_ID = np.dtype([("bucket", "<u4"), ("rest", "<u8")])
-USER_FIELD = np.dtype([("user", "<u8"), ("creative", "<u8"), ("due", "<u4"), ("kind", "u1")])
+USER_ROW = np.dtype([("user", "<u8"), ("creative", "<u8"), ("kind", "u1"), ("count", "<u4")])
 IMPRESSION = np.dtype(
     [
         ("bucket", "<u4"),
-        ("user_bucket", "<u4"),
+        ("has_user", "?"),
         ("id", IMPRESSION_ID),
         # From here to `delay` is the stored record: SHOWN in lua/records.lua.
         ("due", "<u4"),
@@ -31,7 +31,7 @@ IMPRESSION = np.dtype(
         ("time", "<f8"),
         ("clicked", "u1"),
         ("delay", "u1"),
-        ("user_field", USER_FIELD),
+        ("user_row", USER_ROW),
         ("offset", "<i8"),
     ]
 )
@@ -65,10 +65,10 @@ def impression_rows(
     rows["size"] = np.fromiter(map(sizes.__getitem__, shapes), np.uint32, len(shapes))
     rows["start"] = np.minimum(micros // (HOUR * 1e6), _LAST_HOUR) * HOUR
     rows["bucket"] = rows["id"]["bucket"]
-    rows["creative"] = rows["user_field"]["creative"] = creative_keys(map(attrgetter("creative_id"), messages))
-    rows["user"] = rows["user_field"]["user"] = user_ids(messages, salt)
-    rows["user_bucket"] = rows["user"].astype(np.uint32)
-    rows["user_field"]["kind"] = IMPRESSIONS
+    rows["creative"] = rows["user_row"]["creative"] = creative_keys(map(attrgetter("creative_id"), messages))
+    rows["user"] = rows["user_row"]["user"] = user_ids(messages, salt)
+    rows["has_user"] = rows["user"] != NO_USER
+    rows["user_row"]["kind"], rows["user_row"]["count"] = IMPRESSIONS, 1
     return rows, {size: size_name(*shape) for shape, size in sizes.items() if size}
 
 

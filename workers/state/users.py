@@ -4,10 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model.hashing import NO_USER
-from workers.state.rows import USER_FIELD
+from workers.state.rows import USER_ROW
 from workers.state.store import Store
 
-_STORED = np.dtype([*USER_FIELD.descr, ("count", "<i8")])
 _BUCKETS_PER_CALL = 1000
 
 
@@ -20,7 +19,7 @@ def user_counts(
     """
     wanted = np.unique(users[users != NO_USER]).tobytes()
     replies = (store.run("look_up", shard, "users", wanted) for shard in store.shards if wanted)
-    stored = np.frombuffer(b"".join(replies), _STORED)
+    stored = np.frombuffer(b"".join(replies), USER_ROW)
     return (
         _sums(stored, stored["user"], users),
         _sums(stored, _pairs(stored["user"], stored["creative"]), _pairs(users, creatives)),
@@ -53,5 +52,5 @@ def _pairs(users: NDArray[np.uint64], creatives: NDArray[np.uint64]) -> NDArray[
 def _sums(stored: NDArray[np.void], keys: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> NDArray[np.int64]:
     names, position = np.unique(np.concatenate([wanted, keys]), return_inverse=True)
     table = np.zeros((len(names), 3), np.int64)
-    np.add.at(table, (position[len(wanted) :], stored["kind"] - 1), stored["count"])
+    np.add.at(table, (position[len(wanted) :], stored["kind"] - 1), stored["count"].astype(np.int64))
     return table[position[: len(wanted)]]

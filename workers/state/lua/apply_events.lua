@@ -5,23 +5,22 @@
 -- include offsets
 -- include buckets
 -- include records
-local root, sub, now = KEYS[1], string.sub, seconds()
+-- include user_log
+local root, now = KEYS[1], seconds()
 local click_window, conversion_window = ARGV[1] * 1e6, ARGV[2] * 1e6
 local due, clicked_extra, user_due = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
 local latest, size_names = tonumber(ARGV[6]), cmsgpack.unpack(ARGV[7])
-local IMPRESSION_BYTES, RESPONSE_BYTES, HOUR = 87, 29, 3600
+local IMPRESSION_BYTES, RESPONSE_BYTES, HOUR = 84, 29, 3600
 
-local open, users = open_map('open'), open_map('users')
-local open_key, user_key = open.key, users.key
+local open = open_map()
+local open_key, add_user_row = open.key, user_log.add
 local tallies, outcomes, converted_hours = {{}, {}, {}}, {}, {}
 
 local function add(counts, name, amount) counts[name] = (counts[name] or 0) + amount end
 
 local function count(kind, cell, user)
   add(tallies[kind], cell, 1)
-  if user == NOBODY then return end
-  local field = pack(USER_FIELD, user, sub(cell, 1, 8), user_due, kind)
-  if call('HINCRBY', user_key((read('<I4', user))), field, '1') == 1 then users.entries = users.entries + 1 end
+  if user ~= NOBODY then add_user_row(pack(USER_ROW, user, sub(cell, 1, 8), kind, 1)) end
 end
 
 local function delay_bucket(micros)
@@ -61,11 +60,10 @@ end
 
 -- Returns the positions of the rows that had been seen before.
 local function apply_impressions(rows)
-  local total, repeats, shown, new_entries, new_users = #rows / IMPRESSION_BYTES, {}, tallies[IMPRESSIONS], 0, 0
+  local total, repeats, shown, new_entries = #rows / IMPRESSION_BYTES, {}, tallies[IMPRESSIONS], 0
   open.make_room(total)
-  users.make_room(total)
   for at = 1, #rows, IMPRESSION_BYTES do
-    local hash, user_hash, id, record, user_field = read('<I4I4c12c38c21', rows, at)
+    local hash, has_user, id, record, user_row = read('<I4Bc12c38c21', rows, at)
     local key, new = open_key(hash), true
     if call('HSETNX', key, id, record) == 1 then
       new_entries = new_entries + 1
@@ -81,16 +79,13 @@ local function apply_impressions(rows)
       end
     end
     if new then
-      -- What count() does, with the field that the worker has already packed: this loop is the hot path.
+      -- What count() does, with the row that the worker has already packed: this loop is the hot path.
       local cell = sub(record, 5, 20)
       shown[cell] = (shown[cell] or 0) + 1
-      if (user_hash ~= 0 or sub(user_field, 1, 8) ~= NOBODY)
-        and call('HINCRBY', user_key(user_hash), user_field, '1') == 1 then
-        new_users = new_users + 1
-      end
+      if has_user == 1 then add_user_row(user_row) end
     end
   end
-  open.entries, users.entries = open.entries + new_entries, users.entries + new_users
+  open.entries = open.entries + new_entries
   if total > #repeats then add(outcomes, 'impressions counted', total - #repeats) end
   return repeats
 end
@@ -172,6 +167,6 @@ if any then
   write_clocks()
   call_with_all('HSET', root .. 'size-names', size_names)
   open.save()
-  users.save()
+  user_log.save(user_due)
 end
 return {batches, cjson.encode(outcomes)}

@@ -1,5 +1,5 @@
--- A large map packed into small hashes, which Redis stores compactly. A field's first four bytes choose its bucket.
--- It grows by linear hashing: buckets are split in turn, so it is never rebuilt in one go.
+-- The open impressions: a large map packed into small hashes, which Redis stores compactly. A field's first four
+-- bytes choose its bucket. It grows by linear hashing: buckets are split in turn, so it is never rebuilt in one go.
 local FIRST_SPAN, FANOUT, LOAD = 16384, 4, 20
 local call, pack, read = redis.call, struct.pack, struct.unpack
 
@@ -8,9 +8,9 @@ local function call_with_all(command, key, values)
   for first = 1, #values, 4000 do call(command, key, unpack(values, first, math.min(first + 3999, #values))) end
 end
 
-local function open_map(name)
-  local meta, root = KEYS[1] .. 'meta', KEYS[1] .. name .. ':'
-  local stored = call('HMGET', meta, name .. ':entries', name .. ':span', name .. ':split')
+local function open_map()
+  local meta, root = KEYS[1] .. 'meta', KEYS[1] .. 'open:'
+  local stored = call('HMGET', meta, 'open:entries', 'open:span', 'open:split')
   local map = {entries = tonumber(stored[1] or 0)}
   local span, split = tonumber(stored[2] or FIRST_SPAN), tonumber(stored[3] or 0)
 
@@ -43,7 +43,7 @@ local function open_map(name)
   end
 
   function map.save()
-    call('HSET', meta, name .. ':entries', map.entries, name .. ':span', span, name .. ':split', split)
+    call('HSET', meta, 'open:entries', map.entries, 'open:span', span, 'open:split', split)
   end
 
   return map

@@ -1,28 +1,30 @@
 #!lua flags=allow-oom
--- Takes a user ('' for every user) out of a range of one map's buckets. Returns how many entries had them, and the
--- map's limit. Entries only ever move to higher buckets, so a rising walk meets them all.
+-- Takes a user ('' for every user) out of a range of the open impressions' buckets, or of the log of users' counts.
+-- Returns how many entries had them, and where the ranges end.
 -- include buckets
 -- include records
-local name, user = ARGV[1], ARGV[2]
-local map, found = open_map(name), 0
-local function is_wanted(hash) return hash ~= NOBODY and (user == '' or hash == user) end
+-- include user_log
+local user, first, last, found = ARGV[2], tonumber(ARGV[3]), ARGV[4] - 1, 0
 
-for number = tonumber(ARGV[3]), math.min(tonumber(ARGV[4]), map.limit()) - 1 do
-  local key = map.bucket(number)
+if ARGV[1] == 'users' then
+  if user ~= '' then return {user_log.forget(user), 0} end
+  for node = first, math.min(last, user_log.limit - 1) do found = found + user_log.tidy(node, NEVER) end
+  return {found, user_log.limit}
+end
+
+-- Entries only ever move to higher buckets, so a rising walk meets them all.
+local open = open_map()
+for number = first, math.min(last, open.limit() - 1) do
+  local key = open.bucket(number)
   local items = call('HGETALL', key)
   for i = 1, #items, 2 do
-    local field, value = items[i], items[i + 1]
-    if name == 'users' and is_wanted(string.sub(field, 1, 8)) then
-      call('HDEL', key, field)
-      map.entries, found = map.entries - 1, found + 1
-    elseif name == 'open' and #value == SHOWN_BYTES then
-      local due, cell, its_user, time, clicked, delay = read(SHOWN, value)
-      if is_wanted(its_user) then
-        call('HSET', key, field, pack(SHOWN, due, cell, NOBODY, time, clicked, delay))
+    if #items[i + 1] == SHOWN_BYTES then
+      local due, cell, its_user, time, clicked, delay = read(SHOWN, items[i + 1])
+      if its_user ~= NOBODY and (user == '' or its_user == user) then
+        call('HSET', key, items[i], pack(SHOWN, due, cell, NOBODY, time, clicked, delay))
         found = found + 1
       end
     end
   end
 end
-map.save()
-return {found, map.limit()}
+return {found, open.limit()}

@@ -3,7 +3,5 @@
 local SHOWN, SHOWN_BYTES = '<I4c16c8dBB', 38
 -- Waiting: due, and the times of the earliest click and conversion, or NEVER.
 local WAITING, NEVER = '<I4dd', math.huge
--- The `users` map holds a count under user, creative, due and kind.
-local USER_FIELD = '<c8c8I4B'
 local NOBODY = string.rep('\0', 8)
 local IMPRESSIONS, CLICKS, CONVERSIONS = 1, 2, 3

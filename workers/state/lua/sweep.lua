@@ -1,10 +1,11 @@
 #!lua flags=allow-oom
--- Removes what has fallen due from the next few buckets of each map, at a pace of one pass in `period` seconds.
--- Arguments: a time, the partitions' end offsets at that time, and the two maps' periods.
+-- Removes what has fallen due from the next few buckets of impressions and lists of users, one pass to a period.
+-- Arguments: a time, the partitions' end offsets at that time, and the two periods in seconds.
 -- include clock
 -- include buckets
 -- include records
-local MOST_BUCKETS = 1500
+-- include user_log
+local MOST_WORK = 30000 -- In entries looked at.
 local meta, now = KEYS[1] .. 'meta', seconds()
 
 -- Only once every event that had reached Kafka by a time is applied may what fell due before it go.
@@ -19,7 +20,7 @@ end
 
 local unmatched_clicks, unmatched_conversions, behind = 0, 0, 0
 
-local function impression_is_due(_, record)
+local function impression_is_due(record)
   if read('<I4', record) >= horizon then return false end
   if #record == SHOWN_BYTES then
     local _, _, _, _, clicked, delay = read(SHOWN, record)
@@ -32,31 +33,33 @@ local function impression_is_due(_, record)
   return true
 end
 
--- No join depends on a user's counts, so they go on time even while the workers are behind.
-local function user_count_is_due(field) return read('<I4', field, 17) < now end
+local open = open_map()
 
-local function sweep(name, period, is_due)
-  local map = open_map(name)
+local function sweep_bucket(number)
+  local key, fields = open.bucket(number), {}
+  local items = call('HGETALL', key)
+  for i = 1, #items, 2 do
+    if impression_is_due(items[i + 1]) then fields[#fields + 1] = items[i] end
+  end
+  if 2 * #fields < #items then call_with_all('HDEL', key, fields) elseif #fields > 0 then call('DEL', key) end
+  open.entries = open.entries - #fields
+  return #items / 2
+end
+
+local function sweep(name, period, limit, visit)
   local stored = call('HMGET', meta, name .. ':cursor', name .. ':swept')
   local cursor, swept = tonumber(stored[1] or 0), math.max(tonumber(stored[2] or now), now - period)
-  local each = period / map.limit()
+  local each, done, work = period / limit, 0, 0
   local owed = math.floor((now - swept) / each)
-  if owed > MOST_BUCKETS then owed, behind = MOST_BUCKETS, 1 end
-  for _ = 1, owed do
-    local key, fields = map.bucket(cursor), {}
-    local items = call('HGETALL', key)
-    for i = 1, #items, 2 do
-      if is_due(items[i], items[i + 1]) then fields[#fields + 1] = items[i] end
-    end
-    if 2 * #fields < #items then call_with_all('HDEL', key, fields) elseif #fields > 0 then call('DEL', key) end
-    map.entries, cursor = map.entries - #fields, (cursor + 1) % map.limit()
-  end
-  map.save()
-  call('HSET', meta, name .. ':cursor', cursor, name .. ':swept', swept + owed * each)
+  while done < owed and work < MOST_WORK do done, work = done + 1, work + 4 + visit((cursor + done) % limit) end
+  if done < owed then behind = 1 end
+  call('HSET', meta, name .. ':cursor', (cursor + done) % limit, name .. ':swept', swept + done * each)
 end
 
 if call('EXISTS', KEYS[1] .. 'paused') == 0 then
-  sweep('open', tonumber(ARGV[3]), impression_is_due)
-  sweep('users', tonumber(ARGV[4]), user_count_is_due)
+  sweep('open', tonumber(ARGV[3]), open.limit(), sweep_bucket)
+  open.save()
+  -- No join depends on a user's counts, so they go on time even while the workers are behind.
+  sweep('users', tonumber(ARGV[4]), user_log.limit, function(node) return user_log.tidy(node, now) end)
 end
 return {caught_up, behind, unmatched_clicks, unmatched_conversions}
