@@ -117,7 +117,8 @@ def test_past_its_allowance_a_worker_records_some_users_whole_and_others_not_at_
     pipeline.configure(sample_size=250_000, label_delay="1s", salt="fixed")
     pipeline.worker()
     deliver(pipeline, [impression(f"first-{number}", "first") for number in range(1600)])
-    deliver(pipeline, [impression(number, number % 60, user_id=number % 60) for number in range(300)])
+    # Keyed by user: partitions are counted side by side, so only then are a user's earlier impressions exact.
+    deliver(pipeline, [(*impression(n, n % 60, user_id=n % 60), str(n % 60)) for n in range(300)])
     pipeline.trainer()
     wait_for(lambda: labelled(pipeline, "first"))
     visits = Counter(tuple(earlier for earlier, _ in labelled(pipeline, str(user))) for user in range(60))
