@@ -33,7 +33,7 @@ class Terms(NamedTuple):
     numbers: NDArray[np.float32]
 
     def take(self, positions: NDArray[np.intp]) -> "Terms":
-        return Terms(*(part.take(positions, axis=0) for part in self))
+        return Terms._make(part.take(positions, axis=0) for part in self)
 
 
 def terms_of(features: Features, known_creative: NDArray[np.bool_] | bool = True) -> Terms:
