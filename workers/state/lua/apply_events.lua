@@ -114,24 +114,30 @@ end
 
 -- Appends the batch's counts to each creative's cells, and marks it dirty.
 local function write_counts()
-  local rows, dirty, sizes, hours, written = {}, {}, {{}, {}, {}}, {{}, {}, converted_hours}, {}
+  local rows, dirty, sizes, hours = {}, {}, {{}, {}, {}}, {{}, {}, converted_hours}
   local shown, clicked, converted = unpack(tallies)
   for kind, tally in ipairs(tallies) do
+    -- By banner size and start, of which there are few.
+    local slots = {}
     for cell, amount in pairs(tally) do
-      local creative, size, start = read('<c8I4I4', cell)
-      local hour = math.floor(start / HOUR)
-      add(sizes[kind], size, amount)
-      if kind ~= CONVERSIONS then add(hours[kind], hour, amount) end
-      if not written[cell] then
-        written[cell] = true
-        local row = pack('<I4I4I4i8i8i8', size, start, (hour + 1) * HOUR,
+      local creative, slot = read('c8c8', cell)
+      slots[slot] = (slots[slot] or 0) + amount
+      if kind == IMPRESSIONS or not (shown[cell] or kind == CONVERSIONS and clicked[cell]) then
+        local start = read('<I4', slot, 5)
+        local row = pack('<c8I4i8i8i8', slot, start - start % HOUR + HOUR,
           shown[cell] or 0, clicked[cell] or 0, converted[cell] or 0)
         local list = rows[creative]
         if list then list[#list + 1] = row else rows[creative], dirty[#dirty + 1] = {row}, creative end
       end
     end
+    for slot, amount in pairs(slots) do
+      local size, start = read('<I4I4', slot)
+      add(sizes[kind], size, amount)
+      if kind ~= CONVERSIONS then add(hours[kind], math.floor(start / HOUR), amount) end
+    end
   end
-  for creative, list in pairs(rows) do call('APPEND', root .. 'cells:' .. creative, table.concat(list)) end
+  local cells_root, concat = root .. 'cells:', table.concat
+  for creative, list in pairs(rows) do call('APPEND', cells_root .. creative, list[2] and concat(list) or list[1]) end
   for kind = IMPRESSIONS, CONVERSIONS do
     for size, amount in pairs(sizes[kind]) do call('HINCRBY', root .. 'sizes', pack('<I4B', size, kind), amount) end
     for hour, amount in pairs(hours[kind]) do call('HINCRBY', root .. 'hours', pack('<I4B', hour, kind), amount) end
