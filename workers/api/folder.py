@@ -54,7 +54,8 @@ class Folder(Source):
 
     def history(self) -> ModelsReply:
         both = (self._creatives, self._impressions)
-        return ModelsReply(*(ModelHistory(m[0], dict(m[1].describe())) if m else ModelHistory() for m in both))
+        creatives, impressions = (ModelHistory(m[0], dict(m[1].describe())) if m else ModelHistory() for m in both)
+        return ModelsReply(creatives, impressions)
 
     def levels(self) -> Levels:
         return Levels()

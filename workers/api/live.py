@@ -73,7 +73,7 @@ class Live(Source):
 
     def history(self) -> ModelsReply:
         self.store()
-        return ModelsReply(*(_history(self._registries[kind]) for kind in KINDS))
+        return ModelsReply(_history(self._registries["creatives"]), _history(self._registries["impressions"]))
 
     def levels(self) -> Levels:
         """Read when needed, since a large account's are large and most requests do without."""
