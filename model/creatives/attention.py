@@ -32,7 +32,8 @@ class Attention(NamedTuple):
         hidden = (states @ self.hidden + self.hidden_bias).clip(0).reshape(-1, FOLDS, UNITS)
         query = self.query + self.by_gender[gender] + self.by_genre[genre]  # (creatives, FOLDS, UNITS)
         match = library.einsum("wfu,wfu->wf", hidden, query[words.owner]) + self.by_field[words.field]
-        gate = 0.5 + 0.5 * library.tanh(match)  # (words, FOLDS)
+        share = library.asarray(words.share[:, None], device=states.device)
+        gate = share * (0.5 + 0.5 * library.tanh(match))  # (words, FOLDS)
         return gate[:, None] * library.moveaxis(hidden.swapaxes(0, 1) @ self.value, 0, 2)
 
     def word_effects(self, inputs: Inputs, rows: NDArray) -> tuple[Words, NDArray[np.float64]]:

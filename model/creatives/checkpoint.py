@@ -22,6 +22,7 @@ class EncoderUnavailable(UserError):
 class Architecture(msgspec.Struct):
     model_type: str
     hidden_size: int = 0
+    intermediate_size: int = 0
     num_hidden_layers: int = 0
     num_attention_heads: int = 0
     hidden_act: str = "gelu"

@@ -3,20 +3,21 @@
 import os
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
 from model.creatives.checkpoint import Checkpoint, EncoderUnavailable
+from model.creatives.pieces import Pieces, PieceSplitter
 from model.creatives.words import Split
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
 NO_ENCODER = "none"
 WORD_WIDTH = 128
 # As shares of the depth. The last layers serve the encoder's own task, and are not run.
-LAYERS = (1 / 3, 1 / 2, 2 / 3, 5 / 6)
+LAYERS = (7 / 12, 8 / 12, 9 / 12)
 TOKENS_A_BATCH = 256
 
 
@@ -49,41 +50,40 @@ class PretrainedEncoder:
     """Frozen contextual states. Raises EncoderUnavailable."""
 
     def __init__(self, name: str, quantised: bool = True) -> None:
-        from tokenizers import Tokenizer
-
-        from model.creatives.transformer import MAX_TOKENS, Transformer
+        from model.creatives.transformer import Transformer
 
         checkpoint = Checkpoint(name)
         depth, width = checkpoint.architecture.num_hidden_layers, checkpoint.architecture.hidden_size
         layers = sorted({max(1, round(depth * share)) for share in LAYERS})
-        self.name, self.text_width = name, width * len(layers)
+        self.name, self.text_width = name, width + checkpoint.architecture.intermediate_size
         self.fingerprint = checkpoint.fingerprint + ("" if quantised else "-float32")
         self._narrowing = np.concatenate([word_identities([f"axis {i}"]) for i in range(width)]) / width**0.5
         try:
             self._transformer = Transformer(checkpoint, layers, quantised)
-            self._tokenizer = Tokenizer.from_file(str(checkpoint.tokenizer_file))
+            self._splitter = PieceSplitter(checkpoint.tokenizer_file)
         except Exception as error:  # Both libraries raise bare exceptions for a damaged file.
             raise EncoderUnavailable(f"The encoder {name} cannot be loaded: {error!r}") from error
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(MAX_TOKENS)
 
     def encode(self, texts: list[Split]) -> list[States]:
-        tokens = [self._tokenizer.encode(text.text) for text in texts]
+        tokens = [self._splitter.split(text.text) for text in texts]
 
         def run(batch: list[int]) -> list[States]:
-            layers = [_unit(layer) for layer in self._transformer.states(np.array([tokens[i].ids for i in batch]))]
-            pooled = np.concatenate([layer.mean(axis=1) for layer in layers], axis=1)
-            return [States(self._words(texts[i], tokens[i], layers[0][at]), pooled[at]) for at, i in enumerate(batch)]
+            layers = self._transformer.layers(np.array([tokens[i].ids for i in batch]))
+            states = np.mean([_unit(layer.states) for layer in layers], axis=0)
+            # The mean state is a text's gist. The peaks keep what a single phrase set off, which a mean dilutes.
+            peaks = np.mean([np.sqrt(layer.peaks.clip(0)) for layer in layers], axis=0)
+            pooled = np.concatenate([states.mean(axis=1), peaks], axis=1)
+            return [States(self._words(texts[i], tokens[i], states[at]), pooled[at]) for at, i in enumerate(batch)]
 
-        batches = _batches_of_one_length([len(each) for each in tokens])
+        batches = _batches_of_one_length([len(each.ids) for each in tokens])
         with ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)) as pool:
             results = zip(batches, pool.map(run, batches), strict=True)
             by_position = {i: each for batch, states in results for i, each in zip(batch, states, strict=True)}
         return [by_position[i] for i in range(len(texts))]
 
-    def _words(self, text: Split, tokens: Any, states: NDArray[np.float32]) -> NDArray[np.float32]:
+    def _words(self, text: Split, tokens: Pieces, states: NDArray[np.float32]) -> NDArray[np.float32]:
         """A word is the states of the tokens that overlap it, and its identity, which context would blur."""
-        words, pieces = np.array(text.spans).reshape(-1, 2), np.array(tokens.offsets)
+        words, pieces = np.array(text.spans).reshape(-1, 2), np.array(tokens.spans)
         overlap = (words[:, :1] < pieces[:, 1]) & (pieces[:, 0] < words[:, 1:])
         return _unit(_unit(overlap.astype(np.float32) @ states @ self._narrowing) + word_identities(text.words))
 

@@ -1,7 +1,6 @@
 """Fine-tunes the creative model, and lets the result serve only if it is at least as good on unseen campaigns."""
 
 import numpy as np
-from scipy.special import logit
 
 from model.creatives.inputs import FOLDS
 from model.creatives.predictor import CreativeModel
@@ -30,8 +29,7 @@ def fine_tune(examples: Examples, serving: CreativeModel | None, reader: TextRea
 
     trained = train_model(examples, reader, serving)
     rival = "serving" if serving else "prior"
-    served = serving.predict(trained.examples.creatives, highlights=False) if serving else []
-    served_odds = logit(np.array([(p.held_out_ctr, p.held_out_cvr) for p in served], np.float64)).T
+    served_odds = serving.held_out_odds(trained.examples.creatives) if serving else np.zeros(0)
     figures["creatives"] = float(len(trained.examples.creatives))
     gains = []
     for rate, (target, candidate) in enumerate(zip(trained.targets, trained.odds, strict=True)):

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import groupby
 
 import mmh3
 import numpy as np
@@ -17,8 +17,8 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def hashed_grams(text: Split) -> NDArray[np.uint32]:
-    """Each word in order, and after them the pairs of words, the shape and the runs of characters."""
-    words = [*text.words, *map(" ".join, pairwise(["^", *text.words, "$"])), *_shape(text.text)]
+    """Each word in order, and after them the pairs of words, the grammar, the shape and the runs of characters."""
+    words = [*text.words, *_runs(text.words, 2), *_runs(text.parts_of_speech, 1, 2, 3), *_shape(text.text)]
     hashes = [np.array([mmh3.hash(word, signed=False) for word in words], np.uint64)]
     characters = np.frombuffer(f" {plain(text.text)} ".encode("utf-32-le"), np.uint32)
     runs = np.ones(len(characters), np.uint64)
@@ -32,9 +32,13 @@ def hashed_grams(text: Split) -> NDArray[np.uint32]:
 def _shape(text: str) -> list[str]:
     """How the text looks: its length, and how scripts, capitals, digits and symbols follow one another."""
     kinds = [_kind(character) for character in text]
-    runs = ["^", *(kind for kind, _ in groupby(kinds)), "$"]
-    turns = ["\t".join(runs[start : start + length]) for length in (2, 3) for start in range(len(runs) - length + 1)]
+    turns = _runs([kind for kind, _ in groupby(kinds)], 2, 3)
     return [*kinds, *turns, *(f"longer than {step}" for step in range(int(4 * math.log2(1 + len(text)))))]
+
+
+def _runs(items: list[str], *lengths: int) -> list[str]:
+    items = ["^", *items, "$"]
+    return [" ".join(items[start : start + length]) for length in lengths for start in range(len(items) - length + 1)]
 
 
 @lru_cache(maxsize=8192)

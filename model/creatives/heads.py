@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model.creatives.attention import Attention
-from model.creatives.inputs import FOLDS, RATES, Inputs, Words
+from model.creatives.inputs import FOLDS, RATES, Inputs
 from model.creatives.linear import Linear
 from model.estimates.arrays import Floats
 from model.files import Arrays
@@ -30,18 +30,23 @@ class Heads:
     linear: Linear
     attention: Attention
     mix: Mix
+    campaigns: NDArray[np.uint32]  # Hashes of all that they have trained on, in any generation, in order.
 
-    def scores(self, inputs: Inputs) -> tuple[Floats, Words, Floats]:
-        """Log odds above the level, shaped (creatives, RATES, FOLDS); the words; and each word's attention."""
+    def scores(self, inputs: Inputs) -> tuple[Floats, Floats]:
+        """Log odds above the level, shaped (creatives, RATES, FOLDS), and each word's attention."""
         attended, weights = attend(self.attention, inputs)
         text = self.mix.shares[0] * self.linear.scores(inputs) + self.mix.shares[1] * attended
         scores = text + self.mix.by_gender[inputs.gender] + self.mix.by_genre[inputs.genre]
-        return scores, inputs.words(np.arange(len(inputs))), weights
+        return scores, weights
+
+    def trained_on(self, campaigns: NDArray[np.uint32]) -> NDArray[np.bool_]:
+        return self.campaigns[np.searchsorted(self.campaigns[:-1], campaigns)] == campaigns
 
     def arrays(self) -> Arrays:
         linear = {name: getattr(self.linear, name) for name in Linear.__dataclass_fields__}
         parts = {"linear": linear, "attention": self.attention._asdict(), "mix": self.mix._asdict()}
-        return {f"{part}.{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
+        named = {f"{part}.{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
+        return named | {"campaigns": self.campaigns}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Heads":
@@ -49,6 +54,7 @@ class Heads:
             Linear(*(arrays[f"linear.{name}"] for name in Linear.__dataclass_fields__)),
             Attention(*(arrays[f"attention.{name}"] for name in Attention._fields)),
             Mix(*(arrays[f"mix.{name}"] for name in Mix._fields)),
+            arrays["campaigns"],
         )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model.creatives.encoders import Encoder
+from model.creatives.grams import BUCKETS
 from model.creatives.reader import Progress, Readings, TextReader
 from model.estimates.arrays import Ints, numbered
 from schemas.creatives import Creative
@@ -26,6 +27,7 @@ class Words:
     owner: Ints
     field: Ints
     position: Ints  # In the readings' words.
+    share: NDArray[np.float32]  # One over its uses in its text: saying a good word again adds nothing.
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,10 @@ class Inputs:
         counts = self.readings.word_counts
         texts = self.text[rows].ravel()
         slot, position = ranges((np.cumsum(counts) - counts)[texts], counts[texts])
-        return Words(slot // len(FIELDS), slot % len(FIELDS), position)
+        # A text's first grams are its words.
+        gram = ranges((np.cumsum(self.readings.gram_counts) - self.readings.gram_counts)[texts], counts[texts])[1]
+        _, same, uses = np.unique(slot * BUCKETS + self.readings.grams[gram], return_inverse=True, return_counts=True)
+        return Words(slot // len(FIELDS), slot % len(FIELDS), position, (1 / uses[same]).astype(np.float32))
 
 
 def inputs_of(
@@ -64,8 +69,11 @@ def inputs_of(
 
 def folds_of(creatives: Sequence[Creative]) -> Ints:
     """Which of a model's heads never trains on each creative. It is the same in every version of every model."""
-    campaigns = (c.campaign_id.encode(errors="replace") for c in creatives)
-    return np.array([mmh3.hash(campaign, signed=False) % FOLDS for campaign in campaigns], np.int64)
+    return campaign_hashes(creatives).astype(np.int64) % FOLDS
+
+
+def campaign_hashes(creatives: Sequence[Creative]) -> NDArray[np.uint32]:
+    return np.array([mmh3.hash(c.campaign_id.encode(errors="replace"), signed=False) for c in creatives], np.uint32)
 
 
 def ranges(starts: NDArray, lengths: NDArray) -> tuple[Ints, Ints]:

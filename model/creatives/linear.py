@@ -76,7 +76,9 @@ class _Features:
             column = columns[buckets]
             known = column >= 0
             edges = np.searchsorted(owner[known], np.arange(count + 1)).astype(np.int32)
-            self.grams.append(sparse.csr_array((np.ones(edges[-1], precision), column[known], edges), (count, grams)))
+            present = sparse.csr_array((np.ones(edges[-1], bool), column[known], edges), (count, grams))
+            present.sum_duplicates()  # A gram counts once, however often it is repeated.
+            self.grams.append(present.astype(precision))
         self.gendered = self.grams.pop()
 
     def subtract(self, centre: Matrix) -> None:
@@ -92,17 +94,18 @@ class _Features:
 
 
 class _TrainingFeatures(_Features):
-    """Adds each weight's prior variance: states count alike once standardised, and so do grams."""
+    """Adds each weight's prior variance: states count alike once standardised, and grams as in TF-IDF."""
 
     def __init__(self, inputs: Inputs, buckets: NDArray[np.int32]) -> None:
         super().__init__(inputs, _columns_of(buckets), len(buckets), np.float32)
         self.centre = np.stack([states.sum(axis=0) / max(len(states), 1) for states in self.states])
         self.subtract(self.centre)
         spreads = [np.einsum("tw,tw->w", states, states) / max(len(states), 1) for states in self.states]
-        for grams in self.grams:
-            grams.sum_duplicates()
-        length = sum(np.square(grams.data).sum() for grams in self.grams) / max(sum(map(len, self.states)), 1)
-        by_gram = np.full(len(buckets), GRAM_SHARE / max(length, 1))
+        texts = sum(map(len, self.states))
+        uses = sum(np.bincount(grams.indices, minlength=len(buckets)) for grams in [*self.grams, self.gendered])
+        rarity = np.square(1 + np.log((1 + texts) / (1 + np.minimum(uses, texts))))
+        length = sum(rarity[grams.indices].sum() for grams in self.grams) / max(texts, 1)
+        by_gram = GRAM_SHARE * rarity / max(length, 1)
         by_state = 1 / (self.width * (np.concatenate(spreads) + 1e-3))
         self._variance = np.concatenate([by_state, by_gram]).astype(np.float32)[:, None]
 

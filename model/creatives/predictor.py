@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from model.creatives.encoders import Encoder
 from model.creatives.heads import Heads
-from model.creatives.inputs import FIELDS, Inputs, Words, folds_of, inputs_of
+from model.creatives.inputs import FIELDS, FOLDS, Inputs, campaign_hashes, folds_of, inputs_of
 from model.creatives.reader import Progress, TextReader
 from model.estimates.arrays import Floats, ratio, rounded, sums
 from model.evidence import Prediction
@@ -97,28 +97,44 @@ class CreativeModel:
     def load(cls, directory: Path, reader: TextReader) -> "CreativeModel":
         return cls.from_bytes(FORMAT.read(directory), reader)
 
-    def _predict(self, creatives: Sequence[Creative], with_highlights: bool) -> list[Prediction]:
+    def held_out_odds(self, creatives: Sequence[Creative]) -> Floats:
+        """(RATES, creatives): log odds from the one head that never trains on each. NaN for an unseen goal."""
+        steps = (creatives[start : start + _CREATIVES_A_STEP] for start in range(0, len(creatives), _CREATIVES_A_STEP))
+        return np.concatenate([_own_head(self._odds(some)[0], some) for some in steps]).T
+
+    def _odds(self, creatives: Sequence[Creative]) -> tuple[Floats, Inputs, Floats]:
+        """Log odds shaped (creatives, RATES, FOLDS), the inputs, and each word's attention."""
         inputs = inputs_of(creatives, self.header.genres, self._reader, self.encoder)
-        scores, words, attention = self.heads.scores(inputs)
-        goal = np.array([self._goals.get(c.conversion_goal or "", -1) for c in creatives])
-        converts = goal >= 0
+        scores, attention = self.heads.scores(inputs)
+        levels = np.vstack([self.heads.mix.conversion_levels, np.full(FOLDS, np.nan)])
         odds = scores.clip(-_WIDEST_SCORE, _WIDEST_SCORE)
         odds[:, 0] += self.heads.mix.click_level
-        odds[converts, 1] += self.heads.mix.conversion_levels[goal[converts]]
-        held_out = odds[np.arange(len(odds)), :, folds_of(creatives)]
+        odds[:, 1] += levels[[self._goals.get(c.conversion_goal or "", -1) for c in creatives]]
+        return odds, inputs, attention
+
+    def _predict(self, creatives: Sequence[Creative], with_highlights: bool) -> list[Prediction]:
+        odds, inputs, attention = self._odds(creatives)
+        together = odds.mean(axis=2)
+        # A campaign that is new to the model is held out from every head, and together they predict better than one.
+        seen = self.heads.trained_on(campaign_hashes(creatives))
+        held_out = np.where(seen[:, None], _own_head(odds, creatives), together)
+        converts = [(c.conversion_goal or "") in self._goals for c in creatives]
         # The sums are in float64, so rounding removes the last bits, which alone can vary with the batch.
-        rates = rounded(expit(np.column_stack([odds.mean(axis=2), held_out])), 6).tolist()
-        marks = _highlights(creatives, inputs, words, attention) if with_highlights else [[] for _ in creatives]
+        rates = rounded(expit(np.column_stack([together, held_out])), 6).tolist()
+        marks = _highlights(creatives, inputs, attention) if with_highlights else [[] for _ in creatives]
         return [
             Prediction(ctr, cvr if known else None, held_ctr, held_cvr if known else None, own)
-            for (ctr, cvr, held_ctr, held_cvr), known, own in zip(rates, converts.tolist(), marks, strict=True)
+            for (ctr, cvr, held_ctr, held_cvr), known, own in zip(rates, converts, marks, strict=True)
         ]
 
 
-def _highlights(
-    creatives: Sequence[Creative], inputs: Inputs, words: Words, attention: Floats
-) -> list[list[Highlight]]:
+def _own_head(odds: Floats, creatives: Sequence[Creative]) -> Floats:
+    return odds[np.arange(len(odds)), :, folds_of(creatives)]
+
+
+def _highlights(creatives: Sequence[Creative], inputs: Inputs, attention: Floats) -> list[list[Highlight]]:
     """The words with more than an even share of the attention, strongest first."""
+    words = inputs.words(np.arange(len(inputs)))
     counts = np.bincount(words.owner, minlength=len(creatives))
     share = ratio(attention, sums(words.owner, attention, len(creatives))[words.owner]).round(3)
     order = np.lexsort((-share, words.owner))

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 # Told how much of a job is done, and of how much.
 Progress = Callable[[int, int], None]
 STEPS_A_UNIT = 32  # Word states are kept as int8.
-_RECORD_VERSION = 2
+_RECORD_VERSION = 3
 _SIZES = struct.Struct("<II")
 _TEXTS_A_STEP = 1024
 _RETRY_SECONDS = 300

@@ -11,7 +11,7 @@ from scipy.optimize import nnls
 from model.creatives.attention import starting_attention
 from model.creatives.attention_training import FIRST_STEPS, LATER_STEPS, fit_attention
 from model.creatives.heads import Heads, Mix, attend
-from model.creatives.inputs import FOLDS, GENDERS, RATES, Inputs, inputs_of
+from model.creatives.inputs import FOLDS, GENDERS, RATES, Inputs, campaign_hashes, inputs_of
 from model.creatives.linear import fit_linear
 from model.creatives.predictor import CreativeModel, Header
 from model.creatives.reader import Progress, TextReader
@@ -77,7 +77,9 @@ def train_model(
         campaigns=int(targets[0].campaign.max() + 1),
         generation=generation,
     )
-    heads = Heads(linear, attention, mix._replace(conversion_levels=mix.conversion_levels[converting]))
+    campaigns = np.union1d(campaign_hashes(examples.creatives), earlier.heads.campaigns if earlier else [])
+    mix = mix._replace(conversion_levels=mix.conversion_levels[converting])
+    heads = Heads(linear, attention, mix, campaigns.astype(np.uint32))
     return Trained(CreativeModel(header, heads, reader, encoder), examples, targets, odds)
 
 

@@ -1,6 +1,6 @@
 """A BERT-like encoder as an ONNX Runtime graph with int8 weights, so that serving needs neither torch nor floats."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
@@ -8,11 +8,16 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from model.creatives.checkpoint import Checkpoint
+from model.creatives.pieces import MAX_TOKENS
 
-MAX_TOKENS = 128
 _CONTRIB = "com.microsoft"
 # Without VNNI, x86 adds pairs of products in 16 bits: weights of 7 bits cannot overflow them.
 _WEIGHT_STEPS = 63
+
+
+class Layer(NamedTuple):
+    states: NDArray[np.float32]  # (texts, tokens, width)
+    peaks: NDArray[np.float32]  # (texts, feed-forward units): the highest that each unit reaches in a text.
 
 
 class Transformer:
@@ -35,11 +40,12 @@ class Transformer:
             graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
         )
 
-    def states(self, token_ids: NDArray[np.int64]) -> list[NDArray[np.float32]]:
-        """For ids shaped (texts, tokens): each chosen layer's output, shaped (texts, tokens, width)."""
+    def layers(self, token_ids: NDArray[np.int64]) -> list[Layer]:
+        """What each chosen layer makes of ids shaped (texts, tokens)."""
         words = self._checkpoint.rows("embeddings.word_embeddings.weight", token_ids.ravel().tolist())
         embedded = words.reshape(*token_ids.shape, -1) + self._positions[: token_ids.shape[1]]
-        return self._session.run(None, {"embedded": embedded})
+        outputs = self._session.run(None, {"embedded": embedded})
+        return list(map(Layer, outputs[::2], outputs[1::2]))
 
 
 class _Graph:
@@ -50,21 +56,24 @@ class _Graph:
         self._constants: list[TensorProto] = []
 
     def serialise(self, layers: list[int]) -> bytes:
-        states = [self._normalise("embedded", "embeddings")]
+        state, outputs = self._normalise("embedded", "embeddings"), []
         for layer in range(max(layers)):
-            states.append(self._layer(states[-1], f"encoder.layer.{layer}"))
+            state, inner = self._layer(state, f"encoder.layer.{layer}")
+            if layer + 1 in layers:
+                outputs += [state, self._apply("ReduceMax", inner, axes=[1], keepdims=0)]
         width = self._checkpoint.architecture.hidden_size
         graph = helper.make_graph(
             self._nodes,
             "encoder",
             [helper.make_tensor_value_info("embedded", TensorProto.FLOAT, ["texts", "tokens", width])],
-            [helper.make_tensor_value_info(states[layer], TensorProto.FLOAT, None) for layer in layers],
+            [helper.make_tensor_value_info(output, TensorProto.FLOAT, None) for output in outputs],
             self._constants,
         )
         versions = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
         return helper.make_model(graph, opset_imports=versions, ir_version=9).SerializeToString()
 
-    def _layer(self, state: str, name: str) -> str:
+    def _layer(self, state: str, name: str) -> tuple[str, str]:
+        """Its output, and that of its feed-forward units."""
         heads = self._checkpoint.architecture.num_attention_heads
         projected = self._linear(state, *(f"{name}.attention.self.{part}" for part in ("query", "key", "value")))
         parts = [f"{projected}.{part}" for part in "qkv"]
@@ -73,7 +82,8 @@ class _Graph:
         mixed = self._linear(mixed, f"{name}.attention.output.dense")
         state = self._normalise(self._apply("Add", state, mixed), f"{name}.attention.output")
         inner = self._apply("Gelu", self._linear(state, f"{name}.intermediate.dense"), domain=_CONTRIB)
-        return self._normalise(self._apply("Add", state, self._linear(inner, f"{name}.output.dense")), f"{name}.output")
+        state = self._apply("Add", state, self._linear(inner, f"{name}.output.dense"))
+        return self._normalise(state, f"{name}.output"), inner
 
     def _linear(self, state: str, *names: str) -> str:
         weight = np.concatenate([self._checkpoint.tensor(f"{name}.weight") for name in names]).T

@@ -20,6 +20,7 @@ class Split(NamedTuple):
     text: str  # As models read it.
     spans: list[tuple[int, int]]  # Where each word starts and ends, in code points.
     words: list[str]  # Without differences of width or case.
+    parts_of_speech: list[str]
 
 
 class WordSplitter:
@@ -40,7 +41,7 @@ class WordSplitter:
 
     def split(self, text: str) -> Split:
         text = readable(text)
-        spans = []
+        spans, parts = [], []
         end = 0
         for node in self._tagger(text):
             start = text.find(node.surface, end)
@@ -48,8 +49,9 @@ class WordSplitter:
             if word := node.surface.strip():
                 start += node.surface.index(word)
                 spans.append((start, start + len(word)))
-        del spans[MAX_WORDS:]
-        return Split(text, spans, [plain(text[start:end]) for start, end in spans])
+                parts.append(",".join(node.feature_raw.split(",", 2)[:2]))
+        del spans[MAX_WORDS:], parts[MAX_WORDS:]
+        return Split(text, spans, [plain(text[start:end]) for start, end in spans], parts)
 
 
 def readable(text: str) -> str:

@@ -23,6 +23,6 @@ def separate_folds(creatives: Sequence[Creative]) -> list[tuple[Ints, Ints]]:
     groups, group = sparse.csgraph.connected_components(links, directed=False)
     if groups < _FOLDS:
         raise UserError(
-            f"Cross-validation needs {_FOLDS} campaigns with impressions that share no text, and the table has {groups}."
+            f"Cross-validation needs {_FOLDS} shown campaigns that share no text, and the table has {groups}."
         )
     return list(GroupKFold(_FOLDS).split(campaign, groups=group[campaign]))
