@@ -31,7 +31,7 @@ class ServingModel(Generic[Model]):
         self._registry, self._read = registry, read
         self.loaded: tuple[str, Model] | None = None
         self.problem: str | None = None
-        self._loader: threading.Thread | None = None
+        self._loading = threading.Lock()
         self._failed: tuple[str, float] | None = None
 
     def get(self, version: str | None) -> Model | None:
@@ -41,9 +41,8 @@ class ServingModel(Generic[Model]):
         if self.loaded and self.loaded[0] == version:
             return self.loaded[1]
         resting = self._failed and self._failed[0] == version and time.monotonic() < self._failed[1]
-        if not resting and not (self._loader and self._loader.is_alive()):
-            self._loader = threading.Thread(target=self._load, args=(version,), daemon=True)
-            self._loader.start()
+        if not resting and self._loading.acquire(blocking=False):
+            threading.Thread(target=self._load, args=(version,), daemon=True).start()
         return None
 
     def has_failed(self, version: str | None) -> bool:
@@ -64,6 +63,8 @@ class ServingModel(Generic[Model]):
         else:
             self._failed = self.problem = None
             log.info("loaded %s model %s", self._registry.kind, version)
+        finally:
+            self._loading.release()
 
 
 @cache

@@ -27,7 +27,7 @@ from tests.support.waiting import wait_for
 from workers.settings import EVENTS
 from workers.state.models import Registry
 
-TICK, NEW_CREATIVE_EVERY = 0.01, 0.1
+TICK, NEW_CREATIVE_EVERY = 0.01, 0.25
 SWAP_LOAD = 5000
 
 

@@ -1,8 +1,9 @@
-"""The scorer's process: publishes in its main thread, refits the levels in another, and ends with its worker."""
+"""The scorer's process: publishes in two threads, refits the levels in a third, and ends with its worker."""
 
 import asyncio
 import os
 import signal
+import sys
 import threading
 import time
 from multiprocessing.connection import Connection
@@ -19,43 +20,51 @@ from workers.serving import ServingModel, creative_model_reader
 from workers.settings import Settings
 from workers.state.connection import REDIS_ERRORS
 from workers.state.models import Registry
+from workers.state.outbox import Lane
 from workers.state.store import Store
 
 _IDLE_SECONDS = 0.015
+_LANES = ([Lane.ARRIVED], [Lane.COUNTS, Lane.BULK])
 
 
 def run_scorer(settings: Settings, pipe: Connection) -> None:
     log_as_json("scorer")
-    # The other cores are for the agents and Redis, and more workers are the way to score faster.
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the worker too, which then stops this in order.
     # A thread that fails takes the process with it, and the worker starts another.
     report_failure = threading.excepthook
     threading.excepthook = lambda failure: (report_failure(failure), os._exit(1))
-    asyncio.run(_Scorer(Store(settings), pipe).run())
+    # A new creative's round must not wait long for the interpreter while another thread scores in bulk.
+    sys.setswitchinterval(0.001)
+    _Scorer(Store(settings), pipe).run()
     os._exit(0)
 
 
 class _Scorer:
     def __init__(self, store: Store, pipe: Connection) -> None:
-        self._pipe = pipe
+        self._pipe, self._refitter = pipe, Refitter(store)
         self._model = ServingModel(Registry(store, "creatives"), creative_model_reader(store.settings))
-        self._publisher, self._refitter = Publisher(store, self._model), Refitter(store)
-        self._problem: str | None = None
-        self._round_began = time.monotonic()
+        # New creatives have a publisher to themselves, so that neither they nor moving counts wait for the other.
+        self._publishers = [Publisher(store, self._model, lanes) for lanes in _LANES]
+        self._round_began = dict.fromkeys(self._publishers, time.monotonic())
+        self._problems: dict[Publisher, str | None] = dict.fromkeys(self._publishers)
         self._stopping = False
 
-    async def run(self) -> None:
+    def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_stopping", True))
-        for job in (self._report, self._refitter.run):
-            threading.Thread(target=job, daemon=True).start()
+        publishing = [threading.Thread(target=asyncio.run, args=[self._publish(each)]) for each in self._publishers]
+        for thread in (*publishing, threading.Thread(target=self._report), threading.Thread(target=self._refitter.run)):
+            thread.start()
+        for thread in publishing:
+            thread.join()
+
+    async def _publish(self, publisher: Publisher) -> None:
         while True:
-            self._round_began, draining = time.monotonic(), self._stopping
+            self._round_began[publisher], draining = time.monotonic(), self._stopping
             try:
-                busy = await self._publisher.publish_some(hurry=draining)
-                self._problem = None
+                busy = await publisher.publish_some(hurry=draining)
+                self._problems[publisher] = None
             except (*REDIS_ERRORS, SendFailed) as error:
-                busy, self._problem = False, f"cannot publish scores: {describe(error)}"
+                busy, self._problems[publisher] = False, f"cannot publish scores: {describe(error)}"
                 await asyncio.sleep(0.5)
             if draining and not busy:
                 return
@@ -66,9 +75,9 @@ class _Scorer:
             version, model = self._model.loaded or (None, None)
             report = Report(
                 pid=os.getpid(),
-                published=self._publisher.published,
-                busy_seconds=round(time.monotonic() - self._round_began, 3),
-                problem=self._problem,
+                published=sum(publisher.published for publisher in self._publishers),
+                busy_seconds=round(time.monotonic() - min(self._round_began.values()), 3),
+                problem=next(filter(None, self._problems.values()), None),
                 model_version=version,
                 model=model.describe() if model else None,
                 model_problem=self._model.problem,

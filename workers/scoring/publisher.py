@@ -1,6 +1,8 @@
 """Publishes the scores of the creatives in the outbox."""
 
+import threading
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -21,28 +23,31 @@ from workers.state.models import Damaged
 from workers.state.outbox import CLAIM_SECONDS, RECEIPT, Claim, Lane, Outbox
 from workers.state.store import Store
 
-# Rounds are short, since a new creative waits for the one under way.
-_MOST_SCORES = {Lane.ARRIVED: 500, Lane.COUNTS: 250, Lane.BULK: 500}
+_MOST_SCORES = 1000
 _MOST_PREDICTIONS = 32
-# When very many counts move, scoring them is kept to this share of the time.
-_DUTY = 0.25
+# When very many counts move, scoring them is kept to this share of a core.
+_DUTY = 0.2
+# A model predicts in one thread at a time.
+_predicting = threading.Lock()
 
 
 class Publisher:
-    def __init__(self, store: Store, model: ServingModel[Any]) -> None:
+    def __init__(self, store: Store, model: ServingModel[Any], lanes: Sequence[Lane]) -> None:
         self._store, self._model = store, model
         self._outbox, self._sender = Outbox(store), Sender(store.settings)
         self._turn = Lease(store, "collect")
         self._version: str | None = None
         self._fitted, self._levels_version = Fitted(), ""
-        self._most = dict(_MOST_SCORES)
+        self._most = {lane: _MOST_SCORES if lane in lanes else 0 for lane in Lane}
         self._collected_at = self._spent_on_counts = 0.0
         self.published = 0
 
     async def publish_some(self, hurry: bool = False) -> bool:
         """One round: (1) claim, (2) read and score, (3) wait for Kafka, (4) acknowledge. False if idle."""
-        self._collect(hurry)
+        if self._most[Lane.COUNTS]:
+            self._collect(hurry)
         claim, began = self._outbox.claim(self._version, self._most), time.monotonic()
+        cpu_before = time.thread_time()
         model = self._model.get(claim.serving)
         if claim.serving != self._version:
             self._version = claim.serving
@@ -54,9 +59,7 @@ class Publisher:
 
         stored = read_entries(self._store, claim.keys, claim.serving)
         postponed = self._predict(stored, claim.serving, model)
-        self._most[claim.lane] = min(
-            _MOST_SCORES[claim.lane], 2 * max(len(claim.keys) - len(postponed), _MOST_PREDICTIONS // 2)
-        )
+        self._most[claim.lane] = self._next_claim_size(claim, len(postponed))
         self._outbox.add(list(postponed), claim.lane)
         # Counts may come before their creative. Its log is still read, since that is what folds it.
         unknown = dict.fromkeys(set(claim.keys) - stored.keys(), _UNKNOWN)
@@ -74,15 +77,20 @@ class Publisher:
         if time.monotonic() - began < CLAIM_SECONDS:
             await self._send(claim, entries, scores)
         if claim.lane == Lane.COUNTS:
-            self._spent_on_counts += time.monotonic() - began
+            self._spent_on_counts += time.thread_time() - cpu_before
         return len(postponed) < len(claim.keys)
+
+    def _next_claim_size(self, claim: Claim, postponed: int) -> int:
+        """Small while creatives wait for their predictions, so that they are not read over and over."""
+        if postponed:
+            return max(len(claim.keys) - postponed, _MOST_PREDICTIONS)
+        return min(_MOST_SCORES, 2 * self._most[claim.lane])
 
     def _collect(self, hurry: bool) -> None:
         """Coalesces moving counts: across all workers, they are queued at most once an interval."""
         interval, waited = self._store.settings.publish_interval, time.monotonic() - self._collected_at
         if not hurry and (
-            waited < max(interval, self._spent_on_counts / _DUTY)
-            or self._outbox.waiting(Lane.COUNTS) > _MOST_SCORES[Lane.COUNTS]
+            waited < max(interval, self._spent_on_counts / _DUTY) or self._outbox.waiting(Lane.COUNTS) > _MOST_SCORES
         ):
             return
         if hurry or self._turn.hold(interval):
@@ -97,7 +105,8 @@ class Publisher:
         if model:
             creatives = {key: entries[key].creative for key in missing[:_MOST_PREDICTIONS]}
             try:
-                predictions = sound_predictions(model, list(creatives.values()))
+                with _predicting:
+                    predictions = sound_predictions(model, list(creatives.values()))
             except Damaged as error:
                 self._model.condemn(version, error)
                 return set(missing)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import multiprocessing
+import os
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
@@ -28,6 +29,8 @@ class ScorerProcess:
 
     async def run(self) -> None:
         """Keep a scorer running."""
+        # The other cores are for the agents and Redis. This is set here, since numpy reads it as the child starts.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
         context = multiprocessing.get_context("spawn")
         while True:
             ours, theirs = context.Pipe()

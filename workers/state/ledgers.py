@@ -72,11 +72,13 @@ def store_predictions(
         (key, _definition_digest(creative) + msgspec.json.encode(prediction))
         for (key, creative), prediction in zip(creatives.items(), predictions, strict=True)
     ]
+    pipeline = store.redis.pipeline(transaction=False)
     for first in range(0, len(items), _CHUNK):
-        store.redis.hset(store.home.predictions(version), mapping=dict(items[first : first + _CHUNK]))
+        pipeline.hset(store.home.predictions(version), mapping=dict(items[first : first + _CHUNK]))
     # The version may have been pruned while this process stood still. Listed again, it will be pruned again.
-    store.redis.sadd(store.home.stored_versions("creatives"), version)
-    store.redis.hincrby(store.home.meta, "changes")
+    pipeline.sadd(store.home.stored_versions("creatives"), version)
+    pipeline.hincrby(store.home.meta, "changes")
+    pipeline.execute()
 
 
 def store_launches(store: Store, entries: Mapping[bytes, Entry]) -> None:

@@ -20,12 +20,10 @@ for i = 1, #claims, 2 do
   end
 end
 
--- New creatives go first every other turn; the turns between keep them from starving the other lanes.
+-- Bulk work gets every other turn, so that counts which never stop moving do not starve it.
 local function order()
-  local lanes = {ARRIVED, COUNTS, BULK}
-  local turn = call('HINCRBY', root .. 'meta', 'turn', 1) % 4
-  if turn == 1 then lanes = {COUNTS, ARRIVED, BULK} elseif turn == 3 then lanes = {BULK, ARRIVED, COUNTS} end
-  return lanes
+  if ARGV[3 + BULK] ~= '0' and call('HINCRBY', root .. 'meta', 'turn', 1) % 2 == 0 then return {ARRIVED, BULK, COUNTS} end
+  return {ARRIVED, COUNTS, BULK}
 end
 
 if call('EXISTS', root .. 'due') == 0 then return {serving, levels, 0, 0, ''} end
