@@ -134,3 +134,10 @@ def test_the_oldest_samples_make_room(pipeline):
     pipeline.trainer(sample_size=150)
     wait_for(lambda: len(labelled(pipeline, "new")) == 100)
     assert len(labelled(pipeline, "old")) <= 50
+
+
+def test_a_batch_larger_than_the_whole_sample_still_leaves_some_rows(pipeline):
+    pipeline.configure(sample_size=200)
+    pipeline.produce((*impression(number, "a"), "one partition") for number in range(3000))
+    pipeline.worker()
+    wait_for(lambda: 0 < int(pipeline.store.redis.hget(pipeline.store.home.meta, "samples:unlabelled") or 0) <= 200)

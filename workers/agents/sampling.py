@@ -21,6 +21,7 @@ from workers.state.users import user_counts
 # The share of users that is sampled halves for each stretch of this length by which recording is ahead of its
 # allowance. So it settles where the sample spans about a day, whatever the traffic.
 _HALVING_SECONDS = DAY / 250
+_CALLS_TO_FILL = 20
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,11 @@ class Sampler:
             return None
         halvings = int(max(0, self._paid_off_at - time.monotonic()) // _HALVING_SECONDS)
         highest = np.uint64((2**64 - 1) >> halvings)
-        positions = [np.flatnonzero(_draws(batch.impressions) <= highest) for batch in batches]
+        # One call must not use up the allowance of days, nor bring more than the sample holds.
+        positions, room = [], 1 + self._store.settings.sample_size // _CALLS_TO_FILL
+        for batch in batches:
+            positions.append(np.flatnonzero(_draws(batch.impressions) <= highest)[:room])
+            room -= len(positions[-1])
         parts = (
             batch.impressions[chosen].tobytes() for batch, chosen in zip(batches, positions, strict=True) if len(chosen)
         )
