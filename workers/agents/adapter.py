@@ -152,12 +152,15 @@ class _Unchanged(faust.Schema):
         return message.value
 
 
+class _ConsumerOnly(BootStrategy):
+    enable_web = False
+    enable_kafka_producer = False
+
+
 class App(faust.App):
     """A Faust app with no web server, producer or tables, whose topics yield `Fetch` objects."""
 
-    class BootStrategy(BootStrategy):
-        enable_web = False
-        enable_kafka_producer = False
+    BootStrategy = _ConsumerOnly
 
     def __init__(self, settings: Settings) -> None:
         fetcher.PartitionRecords = _WholeFetches

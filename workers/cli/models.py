@@ -1,5 +1,6 @@
 """`kikime models`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,7 @@ def publish(settings: Settings, directory: Path, kind: Any) -> None:
     from workers.trainer.creatives import predict_account
 
     model: Any
+    read: Callable[[bytes], object]
     if kind == "creatives":
         from model.creatives.predictor import CreativeModel
 
