@@ -34,17 +34,17 @@ class Refitter:
         self._took = 0.0
 
     def run(self) -> None:
-        """Blocks for ever. While the evidence keeps changing, it works for a small share of the time."""
+        """Blocks for ever. While the evidence keeps changing, it works for a small share of a core."""
         rest_until, last_stamp, last_version = 0.0, "", None
         while True:
             with suppress(*REDIS_ERRORS):  # The worker's monitor reports them.
                 stamp, version = evidence_stamp(self._store), self._registry.standing().serving
                 due = time.monotonic() > rest_until or stamp == last_stamp or version != last_version
                 if due and stamp != fitted_stamp(self._store) and self._lease.hold(3 + 2 * self._took):
-                    began = time.monotonic()
+                    began, cpu_before = time.monotonic(), time.thread_time()
                     self._refit(stamp, version)
                     self._took = time.monotonic() - began
-                    rest_until, last_version = time.monotonic() + self._took / _DUTY, version
+                    rest_until, last_version = time.monotonic() + (time.thread_time() - cpu_before) / _DUTY, version
                 last_stamp = stamp
             time.sleep(_LEAST_REST)
 
