@@ -16,7 +16,7 @@ from benchmarks.stream.rig import Rig, megabytes, open_rig, send, stored_counts
 from benchmarks.stream.workloads import TYPICAL, Workload
 from tests.support.waiting import wait_for
 
-SHORT_WINDOWS = {"click_window": "5s", "conversion_window": "10s", "grace": "5s", "user_retention": "15s"}
+SHORT_WINDOWS = {"click_window": "10s", "conversion_window": "20s", "grace": "10s", "user_retention": "30s"}
 SOAK_LOT, SOAK_RATE = 50_000, 40_000
 
 
@@ -68,7 +68,8 @@ def soak(rig: Rig, events: int) -> None:
     with rig.deployment(**SHORT_WINDOWS) as pipeline:
         worker, expected = rig.stock(pipeline, mix.creatives), np.zeros((mix.creatives, 3), np.int64)
         print(f"\nAt most {SOAK_RATE:,} events/s with {SHORT_WINDOWS}")
-        print("    Events  Open impressions  Redis MB  Worker MB")
+        print("    Events  Open impressions  Redis MB  Worker MB       Lag")
+        before = cpu_seconds(redis := rig.redis.process.pid)
         for lot in range(1, lots + 1):
             due, workload = time.monotonic() + SOAK_LOT / SOAK_RATE, Workload(mix, SOAK_LOT, seed=lot, hours=0)
             send(pipeline, workload)
@@ -78,7 +79,8 @@ def soak(rig: Rig, events: int) -> None:
                 status = worker.status()
                 state, memory = status["deployment"], megabytes(worker.pid, status["scorer"]["pid"])
                 figures = lot * SOAK_LOT, state["open_impressions"], state["redis_bytes"] / 1e6, memory
-                print("{:10,}{:18,}{:10.0f}{:11.0f}".format(*figures), flush=True)
+                print("{:10,}{:18,}{:10.0f}{:11.0f}{:10,}".format(*figures, sum(status["lag"].values())), flush=True)
+        print(f"Redis, sweeping included: {1e6 * (cpu_seconds(redis) - before) / events:.1f} µs of CPU an event")
         wait_for(pipeline.is_idle, 600)
         assert (stored_counts(pipeline.store, mix.creatives) == expected).all()
 

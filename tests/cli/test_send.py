@@ -72,6 +72,7 @@ def test_a_file_with_a_mark_blank_lines_and_any_line_ends_reads_like_a_clean_one
         ("events.jsonl", lines([("", impression(1, "a")[1] | {"type": "bid"})]), "line 1: cannot tell"),
         ("clicks.jsonl", "\n" + lines([click(1), click(2, "soon")]), r"line 3: .*timestamp"),
         ("clicks.jsonl", lines([click(1)]) + '{"impression_id": 2, "time', "line 2"),
+        ("clicks.jsonl", "# Exported today\n" + lines([click(1)]), "line 1: JSON is malformed"),
         ("clicks.jsonl", "", "empty"),
     ],
 )

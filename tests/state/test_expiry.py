@@ -65,3 +65,14 @@ def test_an_open_impression_takes_under_100_bytes_and_is_found_after_buckets_spl
     assert int(state.store.redis.hget(state.store.shards[0].meta, "open:split")) > 0
     state.feed(*(click(n) for n in range(0, impressions, 90)))
     assert state.counts() == {"a": (impressions, impressions // 90, 0)}
+
+
+def test_a_sweep_that_waits_for_a_backlog_looks_at_each_bucket_once(bench, own_redis):
+    state = bench(own_redis.url, **SHORT)
+    state.feed(impression(1, "a"))
+    state.append([click(1)])
+    for _ in range(10):
+        time.sleep(0.1)
+        sweep(state)
+    # Each of the ten sweeps is owed a whole pass over 16,384 buckets.
+    assert 16_384 <= state.store.redis.info("commandstats")["cmdstat_hgetall"]["calls"] < 17_000

@@ -16,6 +16,6 @@ def open_source(settings: Settings, path: Path, role: str | None) -> JsonLines |
     first = next((line for lines in read_lines(path) for line in lines if line), None)
     if first is None:
         raise UserError(f"{path} is empty")
-    if role or first.startswith((b"{", b"[")):
+    if role or first.startswith((b"{", b"[")) or {".jsonl", ".ndjson"} & set(path.suffixes):
         return JsonLines(settings, feed, path, role)
     return Log(settings, feed, path)

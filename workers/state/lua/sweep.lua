@@ -15,7 +15,7 @@ for source, offset in pairs(cjson.decode(ARGV[2])) do
 end
 if caught_up == 1 and tonumber(ARGV[1]) > horizon then
   horizon = tonumber(ARGV[1])
-  call('HSET', meta, 'horizon', ARGV[1])
+  call('HSET', meta, 'horizon', ARGV[1], 'open:visited', 0)
 end
 
 local unmatched_clicks, unmatched_conversions, behind = 0, 0, 0
@@ -46,20 +46,25 @@ local function sweep_bucket(number)
   return #items / 2
 end
 
-local function sweep(name, period, limit, visit)
+-- Returns how many it has visited, which is at most `most`.
+local function sweep(name, period, limit, most, visit)
   local stored = call('HMGET', meta, name .. ':cursor', name .. ':swept')
   local cursor, swept = tonumber(stored[1] or 0), math.max(tonumber(stored[2] or now), now - period)
   local each, done, work = period / limit, 0, 0
-  local owed = math.floor((now - swept) / each)
+  local owed = math.min(most, math.floor((now - swept) / each))
   while done < owed and work < MOST_WORK do done, work = done + 1, work + 4 + visit((cursor + done) % limit) end
   if done < owed then behind = 1 end
   call('HSET', meta, name .. ':cursor', (cursor + done) % limit, name .. ':swept', swept + done * each)
+  return done
 end
 
 if call('EXISTS', KEYS[1] .. 'paused') == 0 then
-  sweep('open', tonumber(ARGV[3]), open.limit(), sweep_bucket)
+  -- While the workers are behind and the horizon stands, a second pass would find nothing and only hold them up.
+  local unvisited = open.limit() - (call('HGET', meta, 'open:visited') or 0)
+  call('HINCRBY', meta, 'open:visited', sweep('open', tonumber(ARGV[3]), open.limit(), unvisited, sweep_bucket))
   open.save()
   -- No join depends on a user's counts, so they go on time even while the workers are behind.
-  sweep('users', tonumber(ARGV[4]), user_log.limit, function(node) return user_log.tidy(node, now) end)
+  local limit = user_log.limit
+  sweep('users', tonumber(ARGV[4]), limit, limit, function(node) return user_log.tidy(node, now) end)
 end
 return {caught_up, behind, unmatched_clicks, unmatched_conversions}

@@ -36,9 +36,10 @@ end
 
 -- Drops what fell due before `now`, and leaves one chunk for each later time. Returns the number of rows it had.
 function user_log.tidy(node, now)
-  local key, dues, bytes = node_key(node), {}, 0
+  local key = node_key(node)
   local chunks = call('LRANGE', key, 0, -1)
-  local groups, tidied, same = chunks_by_due(chunks), {}, 0
+  if #chunks == 0 then return 0 end
+  local groups, dues, tidied, same, bytes = chunks_by_due(chunks), {}, {}, 0, 0
   for _, chunk in ipairs(chunks) do bytes = bytes + #chunk end
   for due in pairs(groups) do if due >= now then dues[#dues + 1] = due end end
   table.sort(dues)
