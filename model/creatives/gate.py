@@ -6,7 +6,7 @@ from model.creatives.inputs import FOLDS
 from model.creatives.predictor import CreativeModel
 from model.creatives.reader import TextReader
 from model.creatives.targets import Target
-from model.estimates.arrays import Floats
+from model.estimates.arrays import Floats, sums
 from model.evidence import Examples
 from model.verdict import Verdict
 
@@ -59,9 +59,8 @@ def campaign_losses(target: Target, odds: Floats) -> Floats:
     surprise = target.weight * (target.odds + target.level[target.goal] - odds)
     others, weight = (np.bincount(target.campaign, x)[target.campaign] - x for x in (surprise, target.weight))
     odds = odds + others / (weight + 1 / target.between)
-    return np.bincount(
-        target.campaign, target.worth * (target.trials * np.logaddexp(0, odds) - target.successes * odds)
-    )
+    losses = target.worth * (target.trials * np.logaddexp(0, odds) - target.successes * odds)
+    return sums(target.campaign, losses, target.campaign.max() + 1)
 
 
 def _credible(gains: Floats) -> bool:

@@ -40,7 +40,7 @@ class Linear:
 
 def fit_linear(inputs: Inputs, targets: list[Target], earlier: Linear | None) -> tuple[Linear, Matrix]:
     """Also returns its scores. It builds on the earlier weights if the held-out campaigns are the better for it."""
-    frequency = sum(np.bincount(buckets, minlength=BUCKETS) for _, buckets in _grams(inputs))
+    frequency = np.bincount(np.concatenate([buckets for _, buckets in _grams(inputs)]), minlength=BUCKETS)
     if earlier:
         frequency[earlier.buckets] += 2
     recurring = np.flatnonzero(np.greater(frequency, 1))

@@ -138,7 +138,7 @@ def _unpacked(records: list[bytes], text_width: int) -> Readings:
     words, grams = sizes.T
     lengths = [np.full_like(words, _SIZES.size), 4 * words, WORD_WIDTH * words, 4 * grams]
     edges = [*np.cumsum(lengths, axis=0).tolist(), list(map(len, records))]
-    views = list(map(memoryview, records))
+    views = [memoryview(record) for record in records]
 
     def part(number: int, dtype: type) -> NDArray:
         pieces = zip(views, edges[number], edges[number + 1], strict=True)

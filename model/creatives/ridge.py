@@ -31,7 +31,7 @@ class SparseFeatures:
     def __init__(self, matrix: sparse.csr_array) -> None:
         self._matrix = matrix
 
-    def times(self, weights: Matrix) -> Matrix:
+    def times(self, weights: NDArray) -> NDArray:
         return self._matrix @ weights
 
     def gather(self, values: Matrix) -> Matrix:
