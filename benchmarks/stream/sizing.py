@@ -17,7 +17,8 @@ from benchmarks.stream.workloads import TYPICAL, Workload
 from tests.support.waiting import wait_for
 
 SHORT_WINDOWS = {"click_window": "10s", "conversion_window": "20s", "grace": "10s", "user_retention": "30s"}
-SOAK_LOT, SOAK_RATE = 50_000, 40_000
+# The rate is that of a billion impressions a day.
+SOAK_LOT, SOAK_RATE = 50_000, 12_500
 
 
 def cpu_seconds(pid: int) -> float:
