@@ -29,9 +29,16 @@ class Attention(NamedTuple):
 
     def effects(self, library: Any, states: Any, gender: Any, genre: Any, words: Words) -> Any:
         """What each word adds to the log odds, shaped (words, RATES, FOLDS). `library` is numpy or torch."""
+
+        def pick(table: Any, rows: NDArray) -> Any:
+            if library is np:
+                return table[rows]
+            # Threads sum the gradient of `table[rows]` in any order, which would make training unrepeatable.
+            return table.index_select(0, library.asarray(rows, dtype=library.int64, device=states.device))
+
         hidden = (states @ self.hidden + self.hidden_bias).clip(0).reshape(-1, FOLDS, UNITS)
-        query = self.query + self.by_gender[gender] + self.by_genre[genre]  # (creatives, FOLDS, UNITS)
-        match = library.einsum("wfu,wfu->wf", hidden, query[words.owner]) + self.by_field[words.field]
+        query = self.query + pick(self.by_gender, gender) + pick(self.by_genre, genre)  # (creatives, FOLDS, UNITS)
+        match = library.einsum("wfu,wfu->wf", hidden, pick(query, words.owner)) + pick(self.by_field, words.field)
         share = library.asarray(words.share[:, None], device=states.device)
         gate = share * (0.5 + 0.5 * library.tanh(match))  # (words, FOLDS)
         return gate[:, None] * library.moveaxis(hidden.swapaxes(0, 1) @ self.value, 0, 2)
