@@ -47,9 +47,8 @@ def test_a_worker_frozen_past_its_session_and_resumed(either):
     with Load(either) as load:
         counts_on(other)
         counts_on(frozen)
-        lost, scorer = partitions(frozen), frozen.status()["scorer"]["pid"]
-        wait_for(lambda: not lost & partitions(other))
-        with frozen.frozen(scorer):
+        lost = wait_for(lambda: (own := partitions(frozen)) and not own & partitions(other) and own)
+        with frozen.frozen(frozen.status()["scorer"]["pid"]):
             wait_for(lambda: lost <= partitions(other))
             counts_on(other)
         counts_on(frozen)
