@@ -14,7 +14,7 @@ import numpy as np
 
 from model.estimates.comparison import compare
 from model.estimates.levels import fit_levels
-from model.estimates.scoring import mean_rates, score_ledger
+from model.estimates.scoring import score_gists, score_ledger
 from model.evidence import DELAY_BUCKETS, Ledger
 from model.simulation.ads import simulate_ads, simulate_predictions
 from model.simulation.counts import daily_ledger
@@ -41,13 +41,13 @@ def milliseconds(work: Callable[[], object]) -> str:
 
 
 def main() -> None:
-    print("creatives  cells each     fit ms   score ms   means ms compare ms  levels kB")
+    print("creatives  cells each     fit ms   score ms   gists ms compare ms  levels kB")
     for creatives, days in ((1, 10), (1000, 10), (1000, 100), (100_000, 10)):
         ledger = account(creatives, days)
         levels = fit_levels(ledger)
         score = partial(score_ledger, ledger, levels, "1", 1, datetime.now(UTC))
         scores = score()
-        work = partial(fit_levels, ledger), score, partial(mean_rates, ledger, levels), partial(compare, scores)
+        work = partial(fit_levels, ledger), score, partial(score_gists, ledger, levels), partial(compare, scores)
         size = len(msgspec.json.encode(levels)) / 1000
         print(f"{creatives:9}  {3 * days:10}", *map(milliseconds, work), f"{size:10.0f}")
     together = [msgspec.structs.replace(each, campaign_id="one", conversion_goal=None) for each in scores]

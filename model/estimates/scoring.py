@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import betaincinv
 
 from model.estimates import observed
 from model.estimates.arrays import Floats, Mask, rounded, sums
-from model.estimates.history import History
+from model.estimates.gists import GIST
 from model.estimates.levels import Levels, fit_levels
-from model.estimates.placements import placements_of
+from model.estimates.placements import Placements, placements_of
 from model.estimates.rates import posterior, prediction_of, subjects_of
 from model.estimates.tally import Tally, tally_of
 from model.estimates.wear import recent_periods, worn_out
@@ -23,7 +24,8 @@ PER_MILLE = 1000
 @dataclass(frozen=True)
 class _Estimates:
     tally: Tally
-    clicks: History
+    placements: Placements
+    worn_out: Mask
     # Each has three rows: mean, alpha and beta.
     ctr: Floats
     cvr: Floats
@@ -40,9 +42,7 @@ def score_ledger(
     values = rounded(PER_MILLE * estimates.ctr[0] * np.where(converts, estimates.cvr[0], 1)).tolist()
     ctr, cvr = _rates(estimates.ctr), iter(_rates(estimates.cvr[:, converts]))
     counts = _counts(ledger)
-    recent = recent_periods(estimates.clicks)
-    placements = placements_of(tally, recent[estimates.clicks.period_of_row])
-    worn = worn_out(tally, placements, estimates.clicks, recent, levels.ctr.drift).tolist()
+    placements, worn = estimates.placements, estimates.worn_out.tolist()
     lifetime, lately = observed.lifetime(tally, placements), observed.lately(placements)
     by_size = observed.by_size(tally, placements, ledger.size_names)
 
@@ -83,10 +83,19 @@ def score_account(ledger: Ledger, model_version: str | None = None) -> list[Scor
     return score_ledger(ledger, fit_levels(ledger), model_version, 1, datetime.now(UTC))
 
 
-def mean_rates(ledger: Ledger, levels: Levels) -> tuple[Floats, Floats]:
-    """The `ctr.mean` and `cvr.mean` that `score_ledger` would give; NaN for a null `cvr`."""
+def score_gists(ledger: Ledger, levels: Levels) -> NDArray[np.void]:
+    """The gists of the scores that `score_ledger` would give, without the cost of making those."""
     estimates = _estimate(ledger, levels)
-    return estimates.ctr[0], np.where(estimates.converts, estimates.cvr[0], np.nan)
+    gists = np.empty(len(ledger.entries), GIST)
+    for name, (mean, alpha, beta) in (
+        ("ctr", estimates.ctr),
+        ("cvr", np.where(estimates.converts, estimates.cvr, np.nan)),
+    ):
+        gists[name], gists[f"{name}_strength"] = mean, alpha + beta
+    clicks = estimates.tally.clicks
+    gists["impressions"] = estimates.tally.per_creative(clicks.trials) + clicks.imported_trials
+    gists["worn_out"] = estimates.worn_out
+    return gists
 
 
 def daily_trend(ledger: Ledger, levels: Levels) -> list[dict[date, Observed]]:
@@ -110,7 +119,10 @@ def _estimate(ledger: Ledger, levels: Levels) -> _Estimates:
         | (conversions.per_creative(conversions.successes) > 0)
         | ~np.isnan(for_cvr.prediction)
     )
-    return _Estimates(tally, clicks, ctr, _with_mean(alpha, beta), converts)
+    recent = recent_periods(clicks)
+    placements = placements_of(tally, recent[clicks.period_of_row])
+    worn = worn_out(tally, placements, clicks, recent, levels.ctr.drift)
+    return _Estimates(tally, placements, worn, ctr, _with_mean(alpha, beta), converts)
 
 
 def _with_mean(alpha: Floats, beta: Floats) -> Floats:

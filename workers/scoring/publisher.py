@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from model.estimates.gists import gists_of
 from model.estimates.scoring import score_ledger
 from model.evidence import Entry, Ledger
 from schemas.creatives import Creative
@@ -133,16 +134,14 @@ class Publisher:
             store_launches(self._store, launched)
 
     async def _send(self, claim: Claim, entries: dict[bytes, Entry], scores: list[Score]) -> None:
-        pairs = list(zip(entries.values(), scores, strict=True))
+        pairs = zip(entries.values(), scores, strict=True)
         messages = [None if entry.retired else msgspec.json.encode(score) for entry, score in pairs]
         keys = [score.creative_id.encode() for score in scores]
         await self._sender.send(self._store.settings.topic("scores"), messages, keys)
-        now, version = time.time(), int(claim.serving or 0)
-        receipts = [
-            (now, score.ctr.mean, score.cvr.mean if score.cvr else np.nan, 0 if needs_prediction(entry) else version)
-            for entry, score in pairs
-        ]
-        self._outbox.acknowledge(claim, list(entries), np.array(receipts, RECEIPT), messages)
+        receipts = np.empty(len(scores), RECEIPT)
+        receipts["time"], receipts["gist"] = time.time(), gists_of(scores)
+        receipts["version"] = [0 if needs_prediction(entry) else int(claim.serving or 0) for entry in entries.values()]
+        self._outbox.acknowledge(claim, list(entries), receipts, messages)
         self.published += len(messages)
 
 

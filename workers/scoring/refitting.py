@@ -7,8 +7,9 @@ from contextlib import suppress
 import numpy as np
 
 from model.estimates.examples import training_examples
+from model.estimates.gists import have_moved
 from model.estimates.levels import Levels, fit_levels
-from model.estimates.scoring import mean_rates
+from model.estimates.scoring import score_gists
 from model.evidence import HOUR, Ledger
 from workers.state.connection import REDIS_ERRORS
 from workers.state.leases import Lease
@@ -19,9 +20,7 @@ from workers.state.outbox import Lane, Outbox
 from workers.state.store import Store
 from workers.state.summary import Summary
 
-# A score is published again once new levels move one of its rates by this share.
-_TOLERANCE = 0.01
-# Any older score is published again too, which mends what a frozen and then killed publisher may have left.
+# An older score is published again though unmoved, to mend what a frozen and then killed publisher may have left.
 _REPAIR_AFTER = HOUR
 _LEAST_REST, _DUTY = 1.0, 0.05
 _FEWEST_CLICKS_FOR_CALIBRATION = 200
@@ -56,12 +55,9 @@ class Refitter:
         summary = Summary(int(live.sum()), _calibration(ledger, levels), list(missing))
         write_levels(self._store, Fitted(levels, ledger.outages), summary)
         if keys:
-            ctr, cvr = mean_rates(ledger, levels)
             said = self._outbox.receipts(keys)
-            same = np.isclose(said["ctr"], ctr, _TOLERANCE, 0) & np.isclose(
-                said["cvr"], cvr, _TOLERANCE, 0, equal_nan=True
-            )
-            stale = ~same | (said["version"] != int(version or 0)) | (said["time"] < time.time() - _REPAIR_AFTER)
+            moved = have_moved(said["gist"], score_gists(ledger, levels))
+            stale = moved | (said["version"] != int(version or 0)) | (said["time"] < time.time() - _REPAIR_AFTER)
             # One that has never been published is in the outbox already.
             self._outbox.add([keys[i] for i in np.flatnonzero(stale & live & (said["time"] > 0))], Lane.BULK)
         note_fitted(self._store, stamp)

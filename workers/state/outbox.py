@@ -11,6 +11,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from model.estimates.gists import GIST
 from workers.state.store import Store
 
 CLAIM_SECONDS = 8
@@ -18,7 +19,7 @@ _LANE = 1e10
 _CHUNK = 5000
 
 # What a published score said, to tell whether new levels have moved it. Version 0 is none.
-RECEIPT = np.dtype([("time", "<f8"), ("ctr", "<f4"), ("cvr", "<f4"), ("version", "<u4")])
+RECEIPT = np.dtype([("time", "<f8"), ("version", "<u4"), ("gist", GIST)])
 
 
 class Lane(IntEnum):

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.estimates_delay import cut, talkingdata
 from model.estimates.levels import fit_levels
-from model.estimates.scoring import mean_rates, score_account
+from model.estimates.scoring import score_account, score_gists
 from model.evidence import DAY, HOUR, Outage
 from model.simulation.ads import simulate_ads
 from model.simulation.traffic import simulate_traffic
@@ -24,7 +24,7 @@ def traffic():
 
 
 def mean_cvr(ledger):
-    return mean_rates(ledger, fit_levels(ledger))[1].mean()
+    return score_gists(ledger, fit_levels(ledger))["cvr"].mean()
 
 
 def test_training_examples_foretell_the_conversions_still_to_come(traffic):

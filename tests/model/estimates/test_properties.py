@@ -9,8 +9,9 @@ import pytest
 
 from model.estimates.comparison import compare
 from model.estimates.examples import training_examples
+from model.estimates.gists import gists_of, have_moved
 from model.estimates.levels import Levels, fit_levels
-from model.estimates.scoring import daily_trend, mean_rates, score_ledger
+from model.estimates.scoring import daily_trend, score_gists, score_ledger
 from model.evidence import CELL, DAY, DELAY_BUCKETS, HOUR, Entry, Ledger, Outage, Prediction
 from schemas.creatives import Creative, Imported
 from schemas.scores import Score
@@ -89,15 +90,15 @@ def test_the_order_and_splitting_of_cells_change_no_estimate(ledger):
         halves[0][name] //= 2
         halves[1][name] -= halves[0][name]
     shuffled = replace(ledger, cells=np.random.default_rng(0).permutation(np.concatenate(halves)))
-    before, after = (mean_rates(each, fit_levels(each)) for each in (ledger, shuffled))
-    np.testing.assert_allclose(after, before, rtol=1e-3)
+    before, after = (score_gists(each, fit_levels(each)) for each in (ledger, shuffled))
+    np.testing.assert_allclose([after["ctr"], after["cvr"]], [before["ctr"], before["cvr"]], rtol=1e-3)
+    assert not have_moved(before, after).any()
 
 
 def test_the_other_views_agree_with_the_scores(ledger):
     levels = fit_levels(ledger)
     scores = scores_of(ledger, levels)
-    means = [(score.ctr.mean, score.cvr.mean if score.cvr else np.nan) for score in scores]
-    np.testing.assert_array_equal(np.transpose(mean_rates(ledger, levels)), means)
+    np.testing.assert_array_equal(score_gists(ledger, levels).tolist(), gists_of(scores).tolist())
     for score, trend in zip(scores, daily_trend(ledger, levels), strict=True):
         assert sum(day.clicks for day in trend.values()) == sum(size.clicks for size in score.by_size.values())
     groups = {(score.campaign_id, score.conversion_goal) for score in scores}

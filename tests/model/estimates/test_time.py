@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from model.estimates.examples import training_examples
+from model.estimates.gists import have_moved
 from model.estimates.levels import fit_levels
-from model.estimates.scoring import daily_trend, score_account
+from model.estimates.scoring import daily_trend, score_account, score_gists
 from model.evidence import DAY, Outage
 from model.simulation.counts import daily_ledger
 from schemas.creatives import Imported
@@ -82,6 +83,16 @@ def test_a_lost_click_feed_is_neither_wear_nor_a_lower_rate(days_since):
     assert not score.worn_out
     assert (score.ctr.mean, score.recent.ctr) == pytest.approx((0.03, 0.03), rel=0.06)
     assert score.counts.impressions == (18 + days_since) * 20_000
+
+
+@pytest.mark.parametrize("days", [(0, 2), (14, np.inf)])
+def test_clicks_that_come_late_put_a_score_out_of_date_though_its_rate_holds(days):
+    ledger = course([0.03] * 21)
+    levels = fit_levels(ledger)
+    during = score_gists(replace(ledger, outages=[Outage("clicks", *(START + day * DAY for day in days))]), levels)
+    after = score_gists(ledger, levels)
+    assert during["ctr"] == pytest.approx(after["ctr"], rel=0.01)
+    assert have_moved(during, after).all() and not have_moved(after, after).any()
 
 
 def test_a_worn_ad_stays_flagged_through_a_long_outage():
