@@ -21,7 +21,7 @@ def gists_of(scores: Sequence[Score]) -> NDArray[np.void]:
 
 def have_moved(before: NDArray[np.void], after: NDArray[np.void]) -> Mask:
     same = [np.isclose(before[name], after[name], share, 0, equal_nan=True) for name, share in _TOLERANCES.items()]
-    return ~np.stack(same).all(axis=0)
+    return ~np.asarray(np.all(same, axis=0))
 
 
 def _gist(rate: Rate | None) -> tuple[float, float]:
