@@ -1,5 +1,5 @@
 # The full image has a compiler for any dependency that ships no wheel.
-FROM python:3.11-bookworm AS build
+FROM python:3.14-trixie AS build
 WORKDIR /source
 ENV VIRTUAL_ENV=/opt/kikime UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
 COPY pyproject.toml requirements.lock ./
@@ -10,7 +10,7 @@ COPY . .
 # Apart from the dependencies, so that a change to the source rebuilds only a small layer.
 RUN uv pip install --no-deps --prefix /package .
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 # A new volume takes its owner from the folder that it covers.
 RUN useradd --uid 10001 --user-group --create-home kikime \
     && install -d -o kikime -g kikime -m 700 /home/kikime/.cache /home/kikime/private

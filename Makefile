@@ -6,10 +6,12 @@ BENCH := $(BIN)/python -m benchmarks
 
 setup: .venv/installed
 
-.venv/installed: pyproject.toml requirements.lock
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock uv
-	$(BIN)/uv pip install --python .venv --compile-bytecode --constraint requirements.lock --editable '.[dev]'
+# uv finds the Python that .python-version names, or fetches it.
+.venv/installed: .python-version pyproject.toml requirements.lock
+	$(PYTHON) -m venv .uv
+	.uv/bin/pip install --quiet --disable-pip-version-check --constraint requirements.lock uv
+	.uv/bin/uv venv --clear --seed .venv
+	.uv/bin/uv pip install --python .venv --compile-bytecode --constraint requirements.lock --editable '.[dev]'
 	touch $@
 
 # Kafka needs no step of its own: it is fetched on first use.
@@ -39,5 +41,5 @@ bench: servers
 	$(BENCH).stream.sizing
 
 lock: setup
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --upgrade \
 		--no-header --no-annotate --quiet --output-file requirements.lock

@@ -54,7 +54,7 @@ x-kikime: &kikime
 services:
   kafka:
     <<: *service
-    image: apache/kafka:4.1.1
+    image: apache/kafka:4.4.0
     stop_grace_period: 60s
     environment:
       CLUSTER_ID: a2lraW1lLWNvbXBvc2UtMQ

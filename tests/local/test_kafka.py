@@ -109,12 +109,12 @@ def test_without_java_the_built_in_cluster_serves_and_says_so(no_java, tmp_path,
     with open_kafka(tmp_path, tmp_path) as server:
         send(server, "topic", b"value")
         assert first_value(server, "topic") == b"value"
-    assert "needs Java 17 or later, which is not installed.\nUsing librdkafka's built-in" in capsys.readouterr().err
+    assert "needs Java 25 or later, which is not installed.\nUsing librdkafka's built-in" in capsys.readouterr().err
 
 
 def test_without_java_insisting_on_apache_kafka_is_an_error(no_java, tmp_path, monkeypatch):
     monkeypatch.setenv("KIKIME_REQUIRE_APACHE_KAFKA", "1")
-    with pytest.raises(UserError, match="needs Java 17"):
+    with pytest.raises(UserError, match="needs Java 25"):
         open_kafka(tmp_path, tmp_path)
 
 

@@ -13,8 +13,8 @@ from schemas.errors import UserError
 from workers.local.process import Process, ProcessError
 
 _POM = Path(__file__).with_name("pom.xml")
-_COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
-_OLDEST_JAVA = 17
+_COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
+_OLDEST_JAVA = 25
 
 
 class ApacheKafkaUnavailable(UserError):
