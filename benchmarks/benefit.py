@@ -52,7 +52,7 @@ def halves(rows: Rows) -> Iterator[tuple[Rows, Rows]]:
 
 
 def published(creatives: list[Creative], predictions: list[Prediction], shown: Ints, clicks: Ints) -> Floats:
-    ledger = ledger_of(list(zip(creatives, map(Totals, shown.tolist(), clicks.tolist()), strict=True)))
+    ledger = ledger_of(list(zip(creatives, map(Totals, shown.tolist(), clicks.tolist(), strict=True), strict=True)))
     for entry, prediction in zip(ledger.entries, predictions, strict=False):
         entry.prediction = prediction
     return np.array([(score.ctr.alpha, score.ctr.beta) for score in score_account(ledger)]).T

@@ -59,7 +59,7 @@ def thinned(table: pl.DataFrame, share: float) -> float:
     kept_clicks = random.binomial(clicks, share)
     kept = kept_clicks + random.binomial(impressions - clicks, share)
     creatives = [Creative(*map(str, row)) for row in table.select("creative_id", "campaign_id", "title").rows()]
-    totals = map(Totals, kept.tolist(), kept_clicks.tolist())
+    totals = map(Totals, kept.tolist(), kept_clicks.tolist(), strict=True)
     scores = score_account(ledger_of(list(zip(creatives, totals, strict=True))))
     others = betabinom(impressions - kept, [s.ctr.alpha for s in scores], [s.ctr.beta for s in scores])
     # Counts are discrete, so the observed one is placed at random within its own step of the distribution.

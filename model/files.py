@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import mmh3
 import msgspec
@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from schemas.errors import UserError
 
-Header = TypeVar("Header")
 Arrays = dict[str, NDArray[Any]]
 _ENVELOPE = "kikime.json"
 
@@ -41,7 +40,7 @@ class ModelFormat:
         envelope = _Envelope(self.kind, self.version, _checksum(text, contiguous), msgspec.Raw(text))
         return safetensors.numpy.save(contiguous | {_ENVELOPE: np.frombuffer(msgspec.json.encode(envelope), np.uint8)})
 
-    def unpack(self, data: bytes, header_type: type[Header]) -> tuple[Header, Arrays]:
+    def unpack[Header](self, data: bytes, header_type: type[Header]) -> tuple[Header, Arrays]:
         """Raises UserError if the data is damaged, of another kind or of a newer format."""
         try:
             arrays = safetensors.numpy.load(data)

@@ -1,14 +1,13 @@
 """What a gate decides about a candidate model."""
 
 from dataclasses import dataclass, field
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
-Model = TypeVar("Model")
 Outcome = Literal["promoted", "rejected", "waiting"]
 
 
 @dataclass(frozen=True)
-class Verdict(Generic[Model]):
+class Verdict[Model]:
     """`model` is set only if the candidate is promoted. `reason` is one sentence, and every figure is finite."""
 
     model: Model | None

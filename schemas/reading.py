@@ -4,13 +4,11 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from schemas.fields import MAX_MESSAGE_BYTES, MAX_NESTING
-
-T = TypeVar("T")
 
 # A message this short cannot break a limit on size or nesting.
 _HARMLESS_BYTES = 2 * MAX_NESTING
@@ -24,12 +22,12 @@ class Unreadable(ValueError):
     """A message that breaks the contract. Its text is safe to log."""
 
 
-def decoder_of(message_type: type[T]) -> Callable[[bytes], T]:
+def decoder_of[T](message_type: type[T]) -> Callable[[bytes], T]:
     # Not strict, because ad servers send "320" for 320.
     return msgspec.json.Decoder(message_type, strict=False).decode
 
 
-def read_one(value: bytes | None, decode: Callable[[bytes], T]) -> T:
+def read_one[T](value: bytes | None, decode: Callable[[bytes], T]) -> T:
     if not value:
         raise Unreadable("the message is empty")
     _check_limits(value)
@@ -47,7 +45,7 @@ def plain_reason(error: Exception) -> str:
     return _QUOTED_VALUE.sub(r"\1\2", str(error)).replace(r"matching regex '\\S'", "that is not blank")
 
 
-def read_all(values: Sequence[Any], decode: Callable[[bytes], T]) -> tuple[list[T], dict[int, str]]:
+def read_all[T](values: Sequence[Any], decode: Callable[[bytes], T]) -> tuple[list[T], dict[int, str]]:
     """The readable messages in order, and the reason for each other one by its position."""
     try:
         if max(map(len, values), default=0) > _HARMLESS_BYTES:

@@ -29,7 +29,8 @@ def rank(scores: Iterable[Score]) -> list[Ranked]:
     if not ordered:
         return []
     standing = compare(ordered)
-    return list(map(Ranked, ordered, standing.probability_best.round(4).tolist(), standing.wins_clicks_only.tolist()))
+    chances = standing.probability_best.round(4).tolist()
+    return list(map(Ranked, ordered, chances, standing.wins_clicks_only.tolist(), strict=True))
 
 
 _COLUMNS = (

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from model.evidence import Prediction
 from model.impressions.default import ImpressionModel
@@ -22,11 +22,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Model = TypeVar("Model")
 _RETRY_SECONDS = 15
 
 
-class ServingModel(Generic[Model]):
+class ServingModel[Model]:
     def __init__(self, registry: Registry, read: Callable[[bytes], Model]) -> None:
         self._registry, self._read = registry, read
         self.loaded: tuple[str, Model] | None = None
@@ -68,15 +67,15 @@ class ServingModel(Generic[Model]):
 
 
 @cache
-def text_reader(settings: Settings) -> "TextReader":
+def text_reader(settings: Settings) -> TextReader:
     # Imported late: torch takes seconds and hundreds of MB, and is not needed until there is a model.
     from model.creatives.reader import TextReader
 
     return TextReader(settings.encoder, settings.user_dictionary, settings.cache)
 
 
-def creative_model_reader(settings: Settings) -> Callable[[bytes], "CreativeModel"]:
-    def read(weights: bytes) -> "CreativeModel":
+def creative_model_reader(settings: Settings) -> Callable[[bytes], CreativeModel]:
+    def read(weights: bytes) -> CreativeModel:
         from model.creatives.predictor import CreativeModel
 
         model = CreativeModel.from_bytes(weights, text_reader(settings))

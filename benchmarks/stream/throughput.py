@@ -25,7 +25,7 @@ from workers.state.transfer import export_state, restore_state
 
 PEERS = Path(__file__).parent / "peers"
 SHARED = ("redis[hiredis]==8.2.1", "msgspec==0.23.0", "mmh3", "numpy")
-BYTEWAX, QUIX = ("bytewax[kafka]==0.21.1", *SHARED), ("quixstreams==3.28.0", *SHARED)
+BYTEWAX, QUIX = ("bytewax[kafka]==0.21.1", *SHARED), ("quixstreams==3.28.2", *SHARED)
 # Each peer's packages (none for kikime's own environment), script and arguments.
 CONTENDERS = {
     "kikime": None,

@@ -60,7 +60,7 @@ def campaign_losses(target: Target, odds: Floats) -> Floats:
     others, weight = (np.bincount(target.campaign, x)[target.campaign] - x for x in (surprise, target.weight))
     odds = odds + others / (weight + 1 / target.between)
     losses = target.worth * (target.trials * np.logaddexp(0, odds) - target.successes * odds)
-    return sums(target.campaign, losses, target.campaign.max() + 1)
+    return sums(target.campaign, losses, int(target.campaign.max()) + 1)
 
 
 def _credible(gains: Floats) -> bool:

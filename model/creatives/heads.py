@@ -49,7 +49,7 @@ class Heads:
         return named | {"campaigns": self.campaigns}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Heads":
+    def from_arrays(cls, arrays: Arrays) -> Heads:
         return cls(
             Linear(*(arrays[f"linear.{name}"] for name in Linear.__dataclass_fields__)),
             Attention(*(arrays[f"attention.{name}"] for name in Attention._fields)),

@@ -65,7 +65,8 @@ class _Features:
 
     def __init__(self, inputs: Inputs, columns: NDArray[np.int32], grams: int, precision: type) -> None:
         self.width = inputs.readings.text_states.shape[1]
-        self.spreads, self.states, self.grams = [], [], []
+        self.spreads, self.grams = [], []
+        self.states: list[NDArray] = []
         for text in inputs.text.T:
             rows = np.flatnonzero(text)
             texts, position = np.unique(text[rows], return_inverse=True)

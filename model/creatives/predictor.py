@@ -81,7 +81,7 @@ class CreativeModel:
         return FORMAT.pack(self.header, self.heads.arrays())
 
     @classmethod
-    def from_bytes(cls, data: bytes, reader: TextReader) -> "CreativeModel":
+    def from_bytes(cls, data: bytes, reader: TextReader) -> CreativeModel:
         """Raises UserError if the data is damaged, and EncoderUnavailable if the model's encoder cannot be had."""
         header, arrays = FORMAT.unpack(data, Header)
         try:
@@ -94,7 +94,7 @@ class CreativeModel:
         FORMAT.write(directory, self.to_bytes())
 
     @classmethod
-    def load(cls, directory: Path, reader: TextReader) -> "CreativeModel":
+    def load(cls, directory: Path, reader: TextReader) -> CreativeModel:
         return cls.from_bytes(FORMAT.read(directory), reader)
 
     def held_out_odds(self, creatives: Sequence[Creative]) -> Floats:

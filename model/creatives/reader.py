@@ -104,7 +104,7 @@ class TextReader:
                 progress(start, len(order))
             some = order[start : start + _TEXTS_A_STEP]
             splits = [self.split(missing[key]) for key in some]
-            fresh = dict(zip(some, map(_packed, splits, encoder.encode(splits)), strict=True))
+            fresh = dict(zip(some, map(_packed, splits, encoder.encode(splits), strict=True), strict=True))
             with self._lock:
                 self._cache.put(fresh)
             records |= fresh

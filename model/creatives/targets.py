@@ -43,7 +43,7 @@ class Target:
         return self.fold[:, None] != np.arange(FOLDS)
 
     @cached_property
-    def wording(self) -> "Whitening":
+    def wording(self) -> Whitening:
         """The more siblings there are to compare, the less heed is paid to differences between campaigns.
 
         So wording earns no credit for the campaigns that it happens to appear in, yet lone creatives still teach.
@@ -54,7 +54,7 @@ class Target:
         return Whitening(self.weight, self.campaign, doubt * max(self.between, LEAST_BETWEEN))
 
     @cached_property
-    def plain(self) -> "Whitening":
+    def plain(self) -> Whitening:
         return Whitening(self.weight, self.campaign, self.between)
 
     @cached_property

@@ -45,7 +45,7 @@ class Transformer:
         words = self._checkpoint.rows("embeddings.word_embeddings.weight", token_ids.ravel().tolist())
         embedded = words.reshape(*token_ids.shape, -1) + self._positions[: token_ids.shape[1]]
         outputs = self._session.run(None, {"embedded": embedded})
-        return list(map(Layer, outputs[::2], outputs[1::2]))
+        return list(map(Layer, outputs[::2], outputs[1::2], strict=True))
 
 
 class _Graph:

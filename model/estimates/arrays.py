@@ -1,7 +1,6 @@
 """Sums over groups of rows, and other small array tools."""
 
 from collections.abc import Hashable, Iterable
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,6 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
-Key = TypeVar("Key", bound=Hashable)
 
 
 def sums(group: Ints, values: NDArray, groups: int) -> Floats:
@@ -20,7 +18,7 @@ def ratio(top: NDArray, bottom: NDArray, otherwise: float = 0.0) -> Floats:
     return np.divide(top, bottom, out=np.full(np.shape(top), otherwise, np.float64), where=bottom > 0)
 
 
-def numbered(labels: Iterable[Key]) -> tuple[list[Key], Ints]:
+def numbered[Key: Hashable](labels: Iterable[Key]) -> tuple[list[Key], Ints]:
     """The distinct labels, and the position of each label among them."""
     positions: dict[Key, int] = {}
     numbers = [positions.setdefault(label, len(positions)) for label in labels]

@@ -45,7 +45,7 @@ class Sample:
     trials: Floats
     successes: Floats
 
-    def __getitem__(self, rows: Mask | Ints) -> "Sample":
+    def __getitem__(self, rows: Mask | Ints) -> Sample:
         columns = (self.goal, self.campaign, self.guess, self.trials, self.successes)
         return Sample(self.goals, *(column[rows] for column in columns))  # type: ignore[arg-type]
 

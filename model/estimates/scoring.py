@@ -133,10 +133,11 @@ def _with_mean(alpha: Floats, beta: Floats) -> Floats:
 def _rates(rows: Floats) -> list[Rate]:
     mean, alpha, beta = rows
     low, high = rounded(betaincinv(alpha, beta, np.array([[0.05], [0.95]])))
-    return list(map(Rate, *(x.tolist() for x in (mean, np.fmin(low, mean), np.fmax(high, mean), alpha, beta))))
+    columns = mean, np.fmin(low, mean), np.fmax(high, mean), alpha, beta
+    return list(map(Rate, *(column.tolist() for column in columns), strict=True))
 
 
 def _counts(ledger: Ledger) -> list[Counts]:
     creative = ledger.cells["creative"].astype(np.int64)
     totals = (sums(creative, ledger.cells[name], len(ledger.entries)) for name in Counts.__struct_fields__)
-    return list(map(Counts, *(total.astype(np.int64).tolist() for total in totals)))
+    return list(map(Counts, *(total.astype(np.int64).tolist() for total in totals), strict=True))

@@ -69,7 +69,7 @@ class Dates:
             )
             if first == second:
                 return first.isoformat()
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise DateError(text, "is not a date") from None
         raise DateError(text, "is not a whole date")
 

@@ -73,7 +73,7 @@ class Features:
         return cls(rows, context[present])
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Features"]) -> Self:
+    def concatenate(cls, parts: Sequence[Features]) -> Self:
         return cls(
             np.frombuffer(b"".join(part.rows.tobytes() for part in parts), ROW),
             np.frombuffer(b"".join(part.context.tobytes() for part in parts), "<u4"),
@@ -90,7 +90,7 @@ class Features:
     def to_bytes(self) -> bytes:
         return _HEADER.pack(FORMAT_VERSION, len(self)) + self.rows.tobytes() + self.context.tobytes()
 
-    def take(self, which: slice | NDArray[Any] | list[int]) -> "Features":
+    def take(self, which: slice | NDArray[Any] | list[int]) -> Features:
         """The rows that a slice, a mask or positions pick."""
         positions = np.arange(len(self))[which]
         lengths = self.rows["context_length"].astype(np.int64)
@@ -122,7 +122,7 @@ def hash_fields(slots: Sequence[Slot], creative_ids: Sequence[str | int], micros
     contexts = [slot.context or {} for slot in slots]
     pairs = [*chain.from_iterable(contexts)], [*chain.from_iterable(map(dict.values, contexts))]
     lengths = np.fromiter(map(len, contexts), np.int64, len(slots))
-    context = _padded(np.fromiter(map(token, *pairs), np.uint32), lengths)
+    context = _padded(np.fromiter(map(token, *pairs, strict=True), np.uint32), lengths)
     places = _padded(np.fromiter(map(is_placement, pairs[0]), np.bool_), lengths)
     columns = {
         "creative": [creative_token(creative_id) for creative_id in creative_ids],

@@ -109,7 +109,7 @@ def _all_times(path: Path) -> Iterator[str]:
 def _zone(timezone: tzinfo | str) -> tzinfo:
     try:
         return ZoneInfo(timezone) if isinstance(timezone, str) else timezone
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise UserError(f"unknown time zone {timezone!r}; name one such as Asia/Tokyo") from None
 
 

@@ -32,7 +32,7 @@ class Terms(NamedTuple):
     # 1 and the logarithms of the counts, so that a rare count borrows from its neighbours.
     numbers: NDArray[np.float32]
 
-    def take(self, positions: NDArray[np.intp]) -> "Terms":
+    def take(self, positions: NDArray[np.intp]) -> Terms:
         return Terms._make(part.take(positions, axis=0) for part in self)
 
 

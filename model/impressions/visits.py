@@ -41,7 +41,7 @@ class Visits:
         visits = np.empty(len(order), VISIT)
         visits["user"], visits["time"], visits["creative"] = users[order], times[order], creatives[order]
         visits["row"] = self._row_edges[-1] + order
-        self._marks += visits[:: self._spacing].tolist()
+        self._marks += map(tuple, visits[:: self._spacing].tolist())
         self._visits.append(visits)
         self._chunk_edges.append(len(self._visits))
         self._row_edges.append(self._row_edges[-1] + len(users))

@@ -79,7 +79,7 @@ def simulate_totals(ads: list[Ad], impressions: int = 3000, seed: int = 0) -> li
     shown = np.ceil(impressions * random.lognormal(0, 0.8, len(ads))).astype(np.int64)
     clicks = random.binomial(shown, [ad.ctr for ad in ads])
     conversions = random.binomial(clicks, [ad.cvr for ad in ads])
-    totals = map(Totals, shown.tolist(), clicks.tolist(), conversions.astype(float).tolist())
+    totals = map(Totals, shown.tolist(), clicks.tolist(), conversions.astype(float).tolist(), strict=True)
     return [(ad.creative, row) for ad, row in zip(ads, totals, strict=True)]
 
 

@@ -83,7 +83,7 @@ def _read(grid: Grid, positions: dict[str, list[int]], decimal: str | None, coun
         account.note(rows, repeats, "the id of an earlier row; an import keeps the last")
     rows = _fill_ids(rows, account)
     totals = (None if shown is None else Totals(shown, *rest) for shown, *rest in rows.select(COUNTS).iter_rows())
-    return Table(list(map(Row, _creatives(rows), totals)), account)
+    return Table(list(map(Row, _creatives(rows), totals, strict=True)), account)
 
 
 def _fill_ids(rows: pl.DataFrame, account: Account) -> pl.DataFrame:

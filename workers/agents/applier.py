@@ -6,7 +6,6 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from itertools import cycle
-from typing import TypeVar
 
 from redis.exceptions import OutOfMemoryError
 
@@ -19,8 +18,6 @@ from workers.state.connection import REDIS_ERRORS
 from workers.state.events import EventCounter
 from workers.state.rows import EventBatch
 from workers.state.store import Store
-
-T = TypeVar("T")
 
 # A script blocks Redis while it runs, for about 6 µs an event.
 _EVENTS_PER_CALL = 6000
@@ -101,7 +98,7 @@ class Applier:
         for name, amount in applied.outcomes.items():
             metrics.EVENTS.labels(*name.split()).inc(amount)
 
-    def _insist(self, what: str, write: Callable[[], T]) -> T:
+    def _insist[T](self, what: str, write: Callable[[], T]) -> T:
         checks, check = self._monitor.health.ready, f"writing {what}"
         while True:
             try:

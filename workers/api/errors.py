@@ -41,7 +41,7 @@ async def explain_failures(request: web.Request, handler: Handler) -> web.Stream
         if "Allow" in error.headers:
             reply.headers["Allow"] = error.headers["Allow"]
         return reply
-    except (web.RequestPayloadError, ConnectionResetError):
+    except web.RequestPayloadError, ConnectionResetError:
         return _failure(400, "the body is cut short, or is not in the encoding that its headers name")
     except REDIS_ERRORS as error:
         return _failure(503, f"cannot use Redis ({type(error).__name__})")

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import date, datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import structs
@@ -25,8 +25,6 @@ from workers.state.cells import COUNTS
 from workers.state.feeds import Pulse
 from workers.state.ledgers import read_entries, read_ledger
 from workers.state.users import user_counts
-
-Key = TypeVar("Key", bound=Hashable)
 
 
 class Featured(NamedTuple):
@@ -83,7 +81,7 @@ def _count_creative(source: Source, creative_id: str, counts: RunningCounts) -> 
     ledger = read_ledger(store, {key: entry or Entry(Creative(creative_id, "", ""))}, Pulse(store).now, [])
     rows = ledger.cells[list(COUNTS)].tolist()
 
-    def grouped(column: str, name: Callable[[int], Key]) -> dict[Key, Counts]:
+    def grouped[Key: Hashable](column: str, name: Callable[[int], Key]) -> dict[Key, Counts]:
         groups = defaultdict(list)
         for value, row in zip(ledger.cells[column].tolist(), rows, strict=True):
             groups[name(value)].append(row)

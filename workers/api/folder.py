@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from model.creatives import predictor
 from model.estimates.levels import Levels
@@ -18,8 +18,6 @@ from workers.ops.monitor import Monitor
 from workers.serving import creative_model_reader, read_impression_model
 from workers.settings import Settings
 from workers.state.store import Store
-
-Model = TypeVar("Model")
 
 
 class Folder(Source):
@@ -67,7 +65,7 @@ class Folder(Source):
         return self.board
 
 
-def _load(directory: Path, form: ModelFormat, read: Callable[[bytes], Model]) -> tuple[str, Model] | None:
+def _load[Model](directory: Path, form: ModelFormat, read: Callable[[bytes], Model]) -> tuple[str, Model] | None:
     if not (path := directory / form.file_name).exists():
         return None
     try:

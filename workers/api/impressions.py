@@ -36,7 +36,7 @@ def predict_impressions(source: Source, request: ImpressionsRequest) -> Impressi
         clicks = rounded(loaded[1].predict(featured(source, request, ids, micros).features, clicks), _DIGITS)
     conversions = rounded(clicks * [score.cvr.mean if score and score.cvr else 0 for score in scores], _DIGITS)
     expected = [value or None for value in conversions.tolist()]
-    predictions = list(map(CandidatePrediction, ids, clicks.tolist(), expected, priors))
+    predictions = list(map(CandidatePrediction, ids, clicks.tolist(), expected, priors, strict=True))
     if not loaded:
         return ImpressionsReply("scores", None, _NO_MODEL, predictions)
     return ImpressionsReply("impression_model", loaded[0], None if source.live else _NO_STATE, predictions)

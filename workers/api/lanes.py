@@ -3,11 +3,9 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from workers.api.errors import Refusal
-
-T = TypeVar("T")
 
 
 class Lane:
@@ -15,7 +13,7 @@ class Lane:
         self._threads = ThreadPoolExecutor(threads, name)
         self._room = asyncio.Semaphore(most_waiting)
 
-    async def run(self, work: Callable[..., T], *arguments: Any) -> T:
+    async def run[T](self, work: Callable[..., T], *arguments: Any) -> T:
         if self._room.locked():
             raise Refusal(503, "too many requests are waiting")
         async with self._room:

@@ -31,7 +31,7 @@ class Source(ABC):
         """For /status. This one never blocks."""
 
     @abstractmethod
-    def creative_model(self) -> "tuple[str, CreativeModel] | None":
+    def creative_model(self) -> tuple[str, CreativeModel] | None:
         """With its version; None while none has been trained."""
 
     @abstractmethod

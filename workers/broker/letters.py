@@ -15,7 +15,7 @@ def read_letters(settings: Settings) -> list[DeadLetter]:
     topic, decode = settings.topic("dead-letters"), msgspec.json.Decoder(DeadLetter).decode
     try:
         letters = [decode(record.value) for records in read_topic(settings, topic) for record in records]
-    except (msgspec.DecodeError, TypeError):
+    except msgspec.DecodeError, TypeError:
         raise UserError(f"topic {topic} holds messages that are not dead letters") from None
     return sorted(
         {msgspec.structs.astuple(e): e for e in letters}.values(), key=lambda e: (e.topic, e.partition, e.offset)

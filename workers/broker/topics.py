@@ -80,7 +80,7 @@ class Topics:
         resources = [ConfigResource(ConfigResourceType.TOPIC, topic, ["cleanup.policy"]) for topic in wanted]
         try:
             configs = self._admin.describe_configs(resources, config_filter="all").get("topic", {})
-        except (IncompatibleBrokerVersion, TopicAuthorizationFailedError):
+        except IncompatibleBrokerVersion, TopicAuthorizationFailedError:
             return []
         found = {topic: config["cleanup.policy"]["value"] for topic, config in configs.items() if config}
         return [

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="Where to save the model.")
 @settings_options(*TEXT)
 @table_argument
-def train(table: "Table", out: Path, settings: Settings) -> None:
+def train(table: Table, out: Path, settings: Settings) -> None:
     """Train the creative model on the results in TABLE."""
     from model.creatives.training import train_model
 
@@ -41,7 +41,7 @@ def train(table: "Table", out: Path, settings: Settings) -> None:
 @click.option("--model", required=True, type=click.Path(path_type=Path), metavar="DIR", help="What `train` saved.")
 @settings_options(*TEXT)
 @table_argument
-def predict(table: "Table", model: Path, settings: Settings) -> None:
+def predict(table: Table, model: Path, settings: Settings) -> None:
     """Print a score message for each creative in TABLE, in order, as JSON Lines."""
     import msgspec
 
@@ -84,7 +84,7 @@ def predict(table: "Table", model: Path, settings: Settings) -> None:
 @settings_options(*TEXT)
 @table_argument
 def evaluate(
-    table: "Table",
+    table: Table,
     preset: str,
     vectors: Path | None,
     seed: int,
@@ -114,13 +114,13 @@ def evaluate(
     click.echo(f"Saved the plot as {plot}", err=True)
 
 
-def _reader(settings: Settings) -> "TextReader":
+def _reader(settings: Settings) -> TextReader:
     from model.creatives.reader import TextReader
 
     return TextReader(settings.encoder, settings.user_dictionary, settings.cache)
 
 
-def _examples(table: "Table") -> "Examples":
+def _examples(table: Table) -> Examples:
     from model.estimates.examples import ledger_of, training_examples
     from model.estimates.levels import Levels
 
@@ -131,14 +131,14 @@ def _examples(table: "Table") -> "Examples":
 
 
 @contextmanager
-def _progress_bars() -> Iterator[Callable[[str], "Progress"]]:
+def _progress_bars() -> Iterator[Callable[[str], Progress]]:
     """Gives a function that starts a bar on standard error, and returns how to move it."""
     from rich.console import Console
     from rich.progress import Progress as Bars
 
     with Bars(console=Console(stderr=True), redirect_stdout=False) as bars:
 
-        def stage(name: str) -> "Progress":
+        def stage(name: str) -> Progress:
             task = bars.add_task(name, visible=False)
             return lambda done, total: bars.update(task, completed=done, total=total, visible=True)
 

@@ -28,7 +28,7 @@ def creatives() -> None:
 @click.option("--dry-run", is_flag=True, help="Print each creative as read, and send nothing.")
 @settings_options(*KAFKA, "timezone")
 @yes_option
-def import_(settings: Settings, table: "Table", until: str | None, dry_run: bool, yes: bool) -> None:
+def import_(settings: Settings, table: Table, until: str | None, dry_run: bool, yes: bool) -> None:
     """Load past creatives and their totals. An import replaces a creative's earlier one."""
     end = _end_of_report(until, settings)
     if dry_run:

@@ -40,14 +40,14 @@ def scores(
     """Print the latest score of every creative, best first."""
     from workers.ranking import rank, write_ranking_csv
 
-    def is_wanted(score: "Score") -> bool:
+    def is_wanted(score: Score) -> bool:
         filters = ((campaign, score.campaign_id), (genre, score.genre), (gender, score.target_gender))
         return all(not wanted or value in wanted for wanted, value in filters)
 
     stdout = click.get_binary_stream("stdout")
     redraw = follow and form == "table" and sys.stdout.isatty()
 
-    def views() -> Iterator[list["Ranked"]]:
+    def views() -> Iterator[list[Ranked]]:
         for latest, changed in _readings(settings, follow):
             ranking = [ranked for ranked in rank(latest.values()) if is_wanted(ranked.score)][:top]
             yield ranking if redraw else [ranked for ranked in ranking if ranked.score.creative_id in changed]
@@ -70,7 +70,7 @@ def scores(
             click.echo("No scores match." if campaign or genre or gender else "There are no scores yet.", err=True)
 
 
-def leaderboard(ranking: Sequence["Ranked"]) -> str:
+def leaderboard(ranking: Sequence[Ranked]) -> str:
     from workers.cli.printing import shortened, table_text
 
     header = ("Score", "Best", "CTR % (90%)", "CVR % (90%)", "Impressions", "Creative", "Campaign", "Title")
@@ -89,11 +89,11 @@ def leaderboard(ranking: Sequence["Ranked"]) -> str:
     return table_text(header, rows, right=range(5))
 
 
-def _interval(rate: "Rate | None") -> str:
+def _interval(rate: Rate | None) -> str:
     return f"{100 * rate.mean:.2f} ({100 * rate.low:.2f}-{100 * rate.high:.2f})" if rate else "-"
 
 
-def _readings(settings: Settings, follow: bool) -> Iterator[tuple[dict[str, "Score"], set[str]]]:
+def _readings(settings: Settings, follow: bool) -> Iterator[tuple[dict[str, Score], set[str]]]:
     """Every creative's score, and which have changed since the last reading."""
     import msgspec
 
@@ -109,7 +109,7 @@ def _readings(settings: Settings, follow: bool) -> Iterator[tuple[dict[str, "Sco
                     latest[key.decode()] = read_score(value)
                 else:
                     latest.pop(key.decode(), None)
-        except (msgspec.DecodeError, UnicodeError, AttributeError):
+        except msgspec.DecodeError, UnicodeError, AttributeError:
             raise UserError(f"topic {topic} holds messages that are not scores; check KIKIME_SCORES_TOPIC") from None
         return {key.decode() for key in values}
 

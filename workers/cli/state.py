@@ -116,7 +116,7 @@ def erase(settings: Settings, **identity: str | None) -> None:
     click.echo(f"Erased {removed:,} entries." if removed else "Nothing is stored about this user.")
 
 
-def _extents(settings: Settings) -> "Extents":
+def _extents(settings: Settings) -> Extents:
     from workers.broker.clients import reaching_kafka
     from workers.broker.topics import Topics
 

@@ -22,7 +22,7 @@ def reaching_redis() -> Iterator[None]:
 
 
 @contextmanager
-def open_store(settings: Settings, create: bool = False) -> Iterator["Store"]:
+def open_store(settings: Settings, create: bool = False) -> Iterator[Store]:
     """Looking must not make a state, since that would fix its shards and salt."""
     from workers.state.store import Store, has_state
 

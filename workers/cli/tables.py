@@ -59,7 +59,7 @@ def table_argument(command: Callable[..., Any]) -> Callable[..., Any]:
     return decorated
 
 
-def print_rows(rows: Iterable["Row"]) -> None:
+def print_rows(rows: Iterable[Row]) -> None:
     """Prints each creative as one JSON object under kikime's own column names, which is itself a TABLE."""
     import msgspec
 

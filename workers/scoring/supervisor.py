@@ -57,7 +57,7 @@ class ScorerProcess:
             while True:
                 try:
                     self.report = report = msgspec.json.decode(pipe.recv_bytes(), type=Report)
-                except (EOFError, OSError):
+                except EOFError, OSError:
                     return
                 metrics.SCORES.inc(report.published - published)
                 published = report.published

@@ -94,4 +94,4 @@ def _table(evaluation: Evaluation, models: list[str], columns: Columns) -> str:
     models = [model for model in models if any((model, heading) in cells for heading in headings)]
     rows = [["Model", *headings], *([m, *(cells.get((m, heading), "-") for heading in headings)] for m in models)]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join("   ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows)
+    return "\n".join("   ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths, strict=True)]) for row in rows)

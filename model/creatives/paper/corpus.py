@@ -33,7 +33,7 @@ def corpus_of(creatives: Sequence[Creative], reader: TextReader, width: int, vec
     vocabulary, positions = numbered(word for text in texts for word in text)
     ids = {word: number for number, word in enumerate(vocabulary, WILDCARD + 1)}
     lengths = np.array([len(text) for text in texts])
-    words = np.full((len(texts), max(lengths.max(), 1)), PADDING)
+    words = np.full((len(texts), lengths.max(initial=1)), PADDING)
     words[np.arange(words.shape[1]) < lengths[:, None]] = positions + WILDCARD + 1
 
     given = read_vectors(vector_file, ids) if vector_file else {}

@@ -42,7 +42,7 @@ def network_predictions(
     steps = min(preset.epochs * an_epoch, preset.most_steps or preset.epochs * an_epoch)
     epochs = (np.array_split(random.permutation(len(training)), an_epoch) for _ in range(preset.epochs))
     for step, batch in enumerate(islice((batch for epoch in epochs for batch in epoch), steps), 1):
-        errors = network(words[training[batch]], attributes[training[batch]]) - wanted[batch]
+        errors = network(words[training[batch]], attributes[training[batch]]) - wanted[torch.from_numpy(batch)]
         optimiser.zero_grad()
         (errors.square() * task_weights).sum(dim=1).mean().backward()  # Equation 7.
         optimiser.step()
