@@ -5,6 +5,7 @@ import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 
 from redis.exceptions import OutOfMemoryError
@@ -22,8 +23,8 @@ from workers.state.store import Store
 # A script blocks Redis while it runs, for about 6 µs an event.
 _EVENTS_PER_CALL = 6000
 _MOST_WAITING = 3 * _EVENTS_PER_CALL
-# With two calls under way, Redis has the next one at hand while Python deals with a reply.
-_LANES = 2
+# Redis runs one lane's script and has a second's at hand, while the third makes its small calls or reads a reply.
+_LANES = 3
 
 
 class _Lane:
@@ -74,7 +75,9 @@ class Applier:
         metrics.EVENTS.labels(role, "counted").inc(applied or 0)
 
     async def run(self) -> None:
-        await asyncio.gather(*(asyncio.to_thread(self._work, lane) for lane in self._lanes))
+        # Lanes never end, and on one core they would leave the default pool a single thread.
+        loop, threads = asyncio.get_running_loop(), ThreadPoolExecutor(_LANES, "lane")
+        await asyncio.gather(*(loop.run_in_executor(threads, self._work, lane) for lane in self._lanes))
 
     def _waiting(self) -> list[EventBatch]:
         return [batch for lane in self._lanes for batch in lane.waiting.copy()]
