@@ -44,6 +44,7 @@ def test_a_file_given_as_the_directory_is_refused(tmp_path):
 
 def test_a_missing_redis_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("sys.executable", str(tmp_path / "python"))  # `make` may have put Redis beside it.
     with pytest.raises(UserError, match="apt-get install redis-server"):
         RedisServer(tmp_path)
 
