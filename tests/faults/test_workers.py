@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from tests.support.progress import counts_on
+from tests.support.progress import counts_on, problem
 from tests.support.streams import Load, creative, impression
 from tests.support.waiting import wait_for
 from workers.state.catalogue import key_of
@@ -40,6 +40,17 @@ def test_workers_joining_and_leaving(either):
         wait_for(lambda: partitions(others[1]) == everything)
         counts_on(others[1])
     either.settle(load.expected)
+
+
+def test_the_status_follows_a_handover_while_redis_is_down(pipeline, own_redis):
+    staying = pipeline.worker()
+    everything = wait_for(lambda: partitions(staying))
+    leaving = pipeline.worker()
+    wait_for(lambda: partitions(leaving) and partitions(staying) < everything)
+    own_redis.kill()
+    problem(staying, "cannot use Redis")
+    leaving.stop()
+    wait_for(lambda: partitions(staying) == everything)
 
 
 def test_a_worker_frozen_past_its_session_and_resumed(either):

@@ -124,12 +124,12 @@ class Consumer(driver.Consumer):
     async def leave(self) -> None:
         await self._thread.call_thread(self._thread._ensure_consumer().stop)
 
-    def _assigned(self) -> dict[str, TopicPartition]:
+    def assigned(self) -> dict[str, TopicPartition]:
         return {source_name(*partition): partition for partition in self._thread._ensure_consumer().assignment()}
 
     async def _steer(self, seeks: Mapping[str, int], blocked: Mapping[str, str]) -> dict[str, int | None]:
         consumer, positions = self._thread._ensure_consumer(), {}
-        for source, partition in self._assigned().items():
+        for source, partition in self.assigned().items():
             (consumer.pause if source in blocked else consumer.resume)(partition)
             if source in seeks:
                 consumer.seek(partition, seeks[source])
@@ -138,7 +138,7 @@ class Consumer(driver.Consumer):
         return positions
 
     async def _report(self, offsets: Mapping[str, int]) -> None:
-        if mine := {partition: offsets[source] for source, partition in self._assigned().items() if source in offsets}:
+        if mine := {partition: offsets[source] for source, partition in self.assigned().items() if source in offsets}:
             with suppress(KafkaError, TimeoutError):
                 await asyncio.wait_for(self._thread._ensure_consumer().commit(mine), 2)
 

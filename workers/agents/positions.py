@@ -20,7 +20,7 @@ _PATIENCE = 2.0
 class Positions:
     def __init__(self, consumer: Consumer, applier: Applier, monitor: Monitor) -> None:
         self._consumer, self._applier, self._monitor = consumer, applier, monitor
-        self.assigned: dict[str, int | None] = {}
+        self._positions: dict[str, int | None] = {}
         # For each partition with lag: its stored offset, and since when it has stood there.
         self._standing: dict[str, tuple[int, float]] = {}
         self._sought_at: dict[str, float] = {}
@@ -40,10 +40,10 @@ class Positions:
             self._judge()
 
     async def _steer(self, progress: Progress) -> None:
-        now, before = time.monotonic(), self.assigned
-        self.assigned = await self._consumer.steer({}, progress.blocked)
+        now, before = time.monotonic(), self._positions
+        self._positions = await self._consumer.steer({}, progress.blocked)
         seeks, standing = {}, {}
-        for source, position in self.assigned.items():
+        for source, position in self._positions.items():
             if source not in progress.applied or source in progress.blocked or not progress.lag(source):
                 continue
             stored = progress.applied[source]

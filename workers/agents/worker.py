@@ -45,13 +45,13 @@ class _Worker:
         self._feed = Feed.load(settings.feed)
         self.monitor = Monitor(settings)
         self._scorer = ScorerProcess(settings, self.monitor.health)
-        self._positions: Positions | None = None
+        self._consumer: Consumer | None = None
         self.monitor.health.ready.report("consumer", STARTING)
         metrics.start_event_counts()
 
     def details(self) -> dict[str, Any]:
         return {
-            "partitions": sorted(self._positions.assigned if self._positions else ()),
+            "partitions": sorted(self._consumer.assigned() if self._consumer else ()),
             "scorer": self._scorer.report,
         }
 
@@ -65,7 +65,7 @@ class _Worker:
         try:
             ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
         except asyncio.CancelledError:
-            await self._drain(app, applier)
+            await self._drain(applier)
             raise
         ended.pop().result()
 
@@ -75,9 +75,9 @@ class _Worker:
         gc.freeze()
         gc.set_threshold(50_000)
         assert isinstance(app.consumer, Consumer)
-        self._positions = Positions(app.consumer, applier, self.monitor)
+        self._consumer = app.consumer
         self.monitor.health.ready.report("consumer", None)
-        steering = asyncio.ensure_future(self._positions.run())
+        steering = asyncio.ensure_future(Positions(self._consumer, applier, self.monitor).run())
         await asyncio.wait(
             [steering, asyncio.ensure_future(app.wait_for_stopped())], return_when=asyncio.FIRST_COMPLETED
         )
@@ -105,13 +105,12 @@ class _Worker:
                 for feed, amount in (await asyncio.to_thread(sweeper.sweep, look.redis_time, ends, urgent)).items():
                     metrics.EVENTS.labels(feed, "unmatched").inc(amount)
 
-    async def _drain(self, app: App, applier: Applier) -> None:
+    async def _drain(self, applier: Applier) -> None:
         """Apply what has been read, publish its scores, and hand the partitions over. Exactness needs none of it."""
         self.monitor.health.ready.report("consumer", "stopping")
-        if self._positions:
-            assert isinstance(app.consumer, Consumer)
-            app.consumer.stop_flow()
+        if self._consumer:
+            self._consumer.stop_flow()
             with suppress(TimeoutError):
                 await asyncio.wait_for(applier.drain(), 2)
-                await asyncio.wait_for(app.consumer.leave(), 2)
+                await asyncio.wait_for(self._consumer.leave(), 2)
         await self._scorer.stop()
